@@ -1,0 +1,32 @@
+"""The one error and the one warning that callers need to know."""
+
+import warnings
+from collections.abc import Iterable
+from itertools import islice
+
+
+class AutoSeqError(ValueError):
+    """Input, settings or a saved model that autoseq cannot use. The message names the cure."""
+
+
+class AutoSeqWarning(UserWarning):
+    """Something that did not stop the job but may change how far its result can be trusted."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, AutoSeqWarning, stacklevel=2)
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """Quote the first few items for a message, with control characters escaped."""
+    first = [_clip(repr(item)) for item in islice(items, most + 1)]
+    return ", ".join(first[:most]) + (", ..." if len(first) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    plural = noun + ("es" if noun.endswith("s") else "s")
+    return f"{count:,} {noun if count == 1 else plural}"
+
+
+def _clip(text: str, most: int = 60) -> str:
+    return text if len(text) <= most else text[: most - 3] + "..."

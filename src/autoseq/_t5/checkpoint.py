@@ -1,0 +1,129 @@
+"""Published T5 checkpoints, by hub name or folder, translated into our network."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from autoseq._core.errors import AutoSeqError
+from autoseq._t5.hardware import Hardware
+from autoseq._t5.layers import ACTIVATIONS, Architecture
+from autoseq._t5.network import Network
+from autoseq._text.vocabulary import Vocabulary
+
+_RENAMES = [
+    (r"^shared\.weight", "embedding"),
+    (r"^lm_head\.weight", "output"),
+    (r"^(\w+)\.block\.0\.layer\.0\.SelfAttention\.relative_attention_bias", r"\1_positions"),
+    (r"^(\w+)\.final_layer_norm", r"\1_norm"),
+    (r"^(encoder\.block\.\d+)\.layer\.1", r"\1.feed_forward"),
+    (r"\.layer\.0", ".attention"),
+    (r"\.layer\.1", ".cross_attention"),
+    (r"\.layer\.2", ".feed_forward"),
+    (r"\.(block|SelfAttention|EncDecAttention|DenseReluDense)", ""),
+    (r"layer_norm", "norm"),
+    (r"wi_0", "wi"),
+    (r"wi_1", "gate"),
+]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    network: Network
+    vocabulary: Vocabulary
+    name: str
+    revision: str | None
+
+
+def load_vocabulary(name: str) -> Vocabulary:
+    """A checkpoint's tokenizer alone, so that input can be checked before the big download."""
+    with opening(name):
+        from transformers import AutoConfig, AutoTokenizer
+
+        kind = AutoConfig.from_pretrained(name, trust_remote_code=False).model_type
+        if kind not in ("t5", "mt5"):
+            raise ValueError(f"it is a {kind} model, not a T5")
+        return Vocabulary(
+            AutoTokenizer.from_pretrained(name, trust_remote_code=False).backend_tokenizer
+        )
+
+
+def load_checkpoint(
+    name: str, hardware: Hardware, vocabulary: Vocabulary | None = None
+) -> Checkpoint:
+    vocabulary = vocabulary or load_vocabulary(name)
+    with opening(name):
+        from transformers import AutoModelForSeq2SeqLM
+
+        model, report = AutoModelForSeq2SeqLM.from_pretrained(
+            name, dtype="float32", trust_remote_code=False, output_loading_info=True
+        )
+        if report["missing_keys"]:
+            raise ValueError(f"it lacks the weights {min(report['missing_keys'])}")
+        return Checkpoint(from_transformers(model, hardware), vocabulary, name, revision_of(name))
+
+
+def from_transformers(model: Any, hardware: Hardware) -> Network:
+    config = model.config
+    if config.dense_act_fn not in ACTIVATIONS:
+        raise ValueError(f"its activation {config.dense_act_fn} is not supported")
+    weights = {our_name(n): w for n, w in model.state_dict().items() if "embed_tokens" not in n}
+    tied = weights["output"].data_ptr() == weights["embedding"].data_ptr()
+    if tied:
+        del weights["output"]
+    shape = Architecture(
+        vocabulary=config.vocab_size,
+        width=config.d_model,
+        heads=config.num_heads,
+        head_width=config.d_kv,
+        inner_width=config.d_ff,
+        encoder_layers=config.num_layers,
+        decoder_layers=config.num_decoder_layers,
+        position_buckets=config.relative_attention_num_buckets,
+        max_distance=config.relative_attention_max_distance,
+        epsilon=config.layer_norm_epsilon,
+        activation=config.dense_act_fn,
+        gated=config.is_gated_act,
+        scaled_output=getattr(config, "scale_decoder_outputs", False),  # mT5 never scales
+        tied_output=tied,
+        dropout=config.dropout_rate,
+    )
+    return Network(shape, weights, hardware)
+
+
+def our_name(name: str) -> str:
+    for pattern, replacement in _RENAMES:
+        name = re.sub(pattern, replacement, name)
+    return name
+
+
+def revision_of(name: str) -> str | None:
+    """The commit of a downloaded checkpoint, which names its folder in the hub's cache."""
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = None if Path(name).is_dir() else try_to_load_from_cache(name, "config.json")
+    return Path(cached).parent.name if isinstance(cached, str) else None
+
+
+@contextmanager
+def opening(name: str) -> Iterator[None]:
+    """Keep transformers quiet, and turn its many kinds of failure into one message."""
+    from transformers.utils import logging
+
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    except Exception as error:
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+        raise AutoSeqError(
+            f"Cannot load the checkpoint {name!r}: {cause}. Check its name or folder, and the "
+            "network if it has not been downloaded yet."
+        ) from error
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()

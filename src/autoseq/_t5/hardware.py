@@ -1,0 +1,90 @@
+"""The device to run on, its fastest matrix product and how much memory a batch may take."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from autoseq._core.errors import AutoSeqError
+
+# (inputs [n, in], weight [out, in]) to outputs [n, out], all float32.
+Kernel = Callable[[Tensor, Tensor], Tensor]
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    kernel: Kernel
+    # Bytes of attention keys and values that may be held at once.
+    memory_budget: int = 2**30
+    batch_tokens: int = 2048
+
+
+def plain_product(inputs: Tensor, weight: Tensor) -> Tensor:
+    return functional.linear(inputs, weight)
+
+
+def bfloat16_product(inputs: Tensor, weight: Tensor) -> Tensor:
+    """Only the product is rounded. Sums, norms and softmaxes around it stay in float32."""
+    return functional.linear(inputs.bfloat16(), weight.bfloat16()).float()
+
+
+def onednn_product(inputs: Tensor, weight: Tensor) -> Tensor:
+    return _OneDnnProduct.apply(inputs, weight)
+
+
+class _OneDnnProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, weight: Tensor) -> Tensor:
+        context.save_for_backward(inputs if weight.requires_grad else None, weight)
+        return _onednn(inputs, weight)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None]:
+        inputs, weight = context.saved_tensors
+        for_inputs, for_weight = context.needs_input_grad
+        # oneDNN loses its lead on transposed operands.
+        return (
+            gradient @ weight if for_inputs else None,
+            gradient.T @ inputs if for_weight else None,
+        )
+
+
+def _onednn(inputs: Tensor, weight: Tensor) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(inputs.contiguous(), weight, None, "none", [], "")
+
+
+def choose_hardware(name: str | None) -> Hardware:
+    device = _device(name)
+    if device.type == "cuda":
+        # fp16 overflows in T5, so a GPU without bf16 stays in float32.
+        native = torch.cuda.get_device_capability(device)[0] >= 8
+        memory = torch.cuda.get_device_properties(device).total_memory
+        return Hardware(device, bfloat16_product if native else plain_product, memory // 6, 16384)
+    if device.type == "cpu" and _onednn_is_faster():
+        return Hardware(device, onednn_product)
+    return Hardware(device, plain_product)
+
+
+def _onednn_is_faster() -> bool:
+    """PyTorch's default, MKL, is slow on AMD processors, the only ones with SSE4a."""
+    return (
+        bool(torch.cpu.get_capabilities().get("sse4a"))
+        and torch.backends.mkldnn.is_available()
+        and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+    )
+
+
+def _device(name: str | None) -> torch.device:
+    available = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    available += ["cuda"] * bool(available) + ["mps"] * torch.backends.mps.is_available() + ["cpu"]
+    if name is None or name == "auto":
+        return torch.device(available[0])
+    if name not in available:
+        raise AutoSeqError(
+            f"The device {name!r} is not available here. Choose from: {', '.join(available)}."
+        )
+    return torch.device(name)

@@ -1,0 +1,58 @@
+"""A prefix tree of decoder targets, so that a shared prefix is computed once."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+ROOT = 0
+NO_NODE = -1
+START_TOKEN = 0  # T5 starts decoding from its padding token.
+
+
+@dataclass(frozen=True)
+class TreeTensors:
+    tokens: Tensor  # [nodes]
+    parents: Tensor  # [nodes]; the root is its own parent
+    depths: Tensor  # [nodes]; a node's position in the decoder
+    paths: Tensor  # [nodes, depth]: the ancestor at each depth, then ROOT as filler
+
+
+class Tree:
+    def __init__(self, targets: Iterable[Sequence[int]] = ()) -> None:
+        self._tokens = [START_TOKEN]
+        self._paths: list[tuple[int, ...]] = [(ROOT,)]
+        self._children: dict[tuple[int, int], int] = {}
+        self._tensors: TreeTensors | None = None
+        self.leaves = [self.add(target) for target in targets]
+
+    def __len__(self) -> int:
+        return len(self._tokens)
+
+    def add(self, tokens: Sequence[int], below: int = ROOT) -> int:
+        """The node that `tokens` lead to, made if it is new."""
+        node = below
+        for token in tokens:
+            child = self._children.setdefault((node, token), len(self))
+            if child == len(self):
+                self._tokens.append(token)
+                self._paths.append((*self._paths[node], child))
+                self._tensors = None
+            node = child
+        return node
+
+    def with_ancestors(self, nodes: Iterable[int]) -> list[int]:
+        return sorted({ancestor for node in nodes for ancestor in self._paths[node]})
+
+    def tensors(self, device: torch.device) -> TreeTensors:
+        if self._tensors is None:
+            deepest = max(map(len, self._paths))
+            columns = (
+                self._tokens,
+                [path[-2:][0] for path in self._paths],
+                [len(path) - 1 for path in self._paths],
+                [path + (ROOT,) * (deepest - len(path)) for path in self._paths],
+            )
+            self._tensors = TreeTensors(*(torch.tensor(c, device=device) for c in columns))
+        return self._tensors

@@ -1,0 +1,145 @@
+"""The beam, the re-ranking and the top mappings against brute force."""
+
+import random
+from dataclasses import replace
+from itertools import pairwise, product
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from autoseq._core.progress import Progress
+from autoseq._search.beam import beam_search
+from autoseq._search.candidates import CandidateSearch, SearchPlan
+from autoseq._search.mappings import top_mappings
+from autoseq._t5.checkpoint import from_transformers
+from autoseq._t5.decoder import TreeDecoder
+from autoseq._text.prompt import Prompt
+from autoseq._text.template import default_template
+from autoseq._text.vocabulary import Vocabulary
+from tiny import CPU, plain_scores, tiny_t5, tiny_tokenizer
+
+# "▁ab" and "▁a" + "b" spell the same text, and ".." is banned.
+VOCABULARY = Vocabulary(tiny_tokenizer(["▁a", "b", "▁ab", ".", "!", ".."]))
+SPEAKABLE = [VOCABULARY.pieces[piece] for piece in ("▁a", "b", "▁ab", ".", "!")]
+PUNCTUATION = set(SPEAKABLE[-2:])
+PROMPT = Prompt(default_template(1), VOCABULARY)
+TEXTS = [("a ab",), ("ab . a a ab!",), ("b",)]
+
+
+@pytest.fixture
+def model(family):
+    return tiny_t5(family, vocabulary=len(VOCABULARY.pieces) + 2)
+
+
+def allowed(tokens):
+    return not any(set(pair) <= PUNCTUATION for pair in pairwise(tokens))
+
+
+def summed(model, targets):
+    return plain_scores(model, PROMPT.tokens(TEXTS), [(VOCABULARY.mask, *t) for t in targets]).sum(
+        0
+    )
+
+
+def ranked(model, phrases):
+    """The best score of each text, over its spellings and both end markers."""
+    ended = [(*tokens, end) for tokens in phrases for end in (VOCABULARY.end, VOCABULARY.mask_end)]
+    best = {}
+    for score, tokens in sorted(
+        zip(summed(model, ended).tolist(), ended, strict=True), reverse=True
+    ):
+        best.setdefault(VOCABULARY.decode(tokens[:-1]), score)
+    return list(best.items())
+
+
+def search(model, width, max_tokens, hardware=CPU):
+    network, rows = from_transformers(model, hardware), PROMPT.tokens(TEXTS)
+    batches = [network.encode(rows[:2]), network.encode(rows[2:])]
+    found = beam_search(network, PROMPT, batches, width, max_tokens)
+    return [(item.phrase.text, pytest.approx(item.score, abs=1e-3)) for item in found]
+
+
+def test_a_wide_beam_equals_brute_force(model):
+    everything = [t for n in (1, 2, 3) for t in product(SPEAKABLE, repeat=n) if allowed(t)]
+    assert ranked(model, everything) == search(model, width=200, max_tokens=3)
+
+
+@pytest.mark.parametrize("width", [1, 4, 7])
+def test_a_narrow_beam_equals_one_that_never_caches_or_stops_early(model, width):
+    live, met = [()], []
+    for _ in range(5):
+        longer = [(*beam, t) for beam in live for t in SPEAKABLE if allowed((*beam, t))]
+        live = [longer[place] for place in summed(model, longer).argsort(descending=True)[:width]]
+        met += live
+    assert ranked(model, met)[:width] == search(model, width, max_tokens=5)
+
+
+def test_the_beam_stops_early_and_decodes_each_node_once(model, monkeypatch):
+    passes, extend = [], TreeDecoder.extend
+    monkeypatch.setattr(
+        TreeDecoder, "extend", lambda self, nodes: passes.append(nodes) or extend(self, nodes)
+    )
+    search(model, width=4, max_tokens=20)
+    nodes = [node for first_batch in passes[::2] for node in first_batch[0].tolist()]
+    assert len(nodes) == len(set(nodes))
+    assert len(passes[::2]) < 12
+
+
+def test_too_little_memory_changes_nothing(model):
+    starved = search(model, 7, 5, replace(CPU, memory_budget=1))
+    assert [(text, score.expected) for text, score in starved] == search(model, 7, 5)
+
+
+@pytest.mark.parametrize("fields", [1, 2])
+@pytest.mark.parametrize("budget", [1, 2**30])
+def test_contrastive_scores_equal_equation_4(model, fields, budget):
+    prompt = Prompt(default_template(fields), VOCABULARY)
+    groups = [[("a",), ("ab b",)], [("b!",)], [("a a a",), ("ab",), ("b . b",)]]
+    groups = [[text * fields for text in group] for group in groups]
+    network = from_transformers(model, replace(CPU, memory_budget=budget))
+    found = CandidateSearch(network, prompt, groups, SearchPlan(5, 3), 0).run(Progress())
+    ending = VOCABULARY.end if fields == 1 else VOCABULARY.mask_end
+    for own, candidates in zip(groups, found, strict=True):
+        others = [text for group in groups if group is not own for text in group]
+        targets = [(VOCABULARY.mask, *item.phrase.tokens, ending) for item in candidates]
+        means = [
+            plain_scores(model, prompt.tokens(rows), targets).mean(0) for rows in (own, others)
+        ]
+        expected = (means[0] - means[1]).tolist()
+        assert [item.contrastive for item in candidates] == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_search_encodes_each_text_once(model):
+    network, tokens = from_transformers(model, CPU), []
+    network.encoder[0].register_forward_hook(lambda _, __, states: tokens.append(len(states)))
+    CandidateSearch(network, PROMPT, [TEXTS[:2], TEXTS[2:]], SearchPlan(5, 3), 0).run(Progress())
+    assert sum(tokens) == sum(map(len, PROMPT.tokens(TEXTS)))
+
+
+@given(
+    st.lists(
+        st.dictionaries(st.sampled_from("abcdef"), st.integers(-5, 5), min_size=1),
+        min_size=2,
+        max_size=4,
+    ),
+    st.integers(1, 30),
+)
+def test_top_mappings_equal_brute_force(scores, most):
+    totals = {
+        phrases: sum(own[phrase] for own, phrase in zip(scores, phrases, strict=True))
+        for phrases in product(*scores)
+        if len(set(phrases)) == len(phrases)
+    }
+    found = top_mappings(scores, most)
+    assert [mapping.score for mapping in found] == sorted(totals.values(), reverse=True)[:most]
+    assert all(totals[mapping.phrases] == mapping.score for mapping in found)
+    assert len({mapping.phrases for mapping in found}) == len(found)
+
+
+def test_top_mappings_serve_150_classes():
+    dice = random.Random(0)
+    scores = [{str(p): dice.random() for p in dice.sample(range(300), 50)} for _ in range(150)]
+    found = top_mappings(scores, 20)
+    assert [len(set(mapping.phrases)) for mapping in found] == [150] * 20
+    assert all(a.score >= b.score - 1e-9 and a.phrases != b.phrases for a, b in pairwise(found))
