@@ -1,0 +1,106 @@
+"""Labelled texts, checked and ready to learn from."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from autoseq._core.errors import AutoSeqError, counted, listing
+
+MAX_CLASSES = 1000
+MAX_ROWS = 500_000
+
+Label = str | int | float | bool
+Text = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Fields:
+    """The names of a row's texts. They are made up where the caller gave bare strings."""
+
+    names: tuple[str, ...]
+    given: bool = True
+
+    @classmethod
+    def unnamed(cls, count: int) -> "Fields":
+        names = ("text",) if count == 1 else tuple(f"text{n + 1}" for n in range(count))
+        return cls(names, given=False)
+
+
+@dataclass(frozen=True)
+class Examples:
+    fields: Fields
+    texts: list[Text]
+    classes: list[Label]
+    labels: list[int]  # places in `classes`
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def texts_by_class(self, rows: Sequence[int] | None = None) -> list[list[Text]]:
+        groups: list[list[Text]] = [[] for _ in self.classes]
+        for row in range(len(self)) if rows is None else rows:
+            groups[self.labels[row]].append(self.texts[row])
+        return groups
+
+
+def training_examples(fields: Fields, texts: list[Text], labels: list[Label]) -> Examples:
+    if not texts:
+        raise AutoSeqError("There are no rows with both a text and a label. Label a few a class.")
+    check_row_count(len(texts))
+    _check_label_types(labels)
+    sizes = Counter(labels)
+    classes = sorted(sizes)
+    if len(classes) == 1:
+        raise AutoSeqError(
+            f"Every row has the label {classes[0]!r}, so there is only one class. "
+            "Add rows of at least one other class."
+        )
+    if len(classes) > MAX_CLASSES:
+        raise AutoSeqError(
+            f"There are {len(classes):,} different labels, and the limit is {MAX_CLASSES:,} "
+            "classes. Check that the label column is the right one."
+        )
+    return known_examples(fields, texts, labels, classes)
+
+
+def known_examples(
+    fields: Fields, texts: list[Text], labels: list[Label], classes: list[Label]
+) -> Examples:
+    """Rows for checking a classifier, whose labels must be among its `classes`."""
+    places = {label: place for place, label in enumerate(classes)}
+    if unknown := [label for label in labels if label not in places]:
+        raise AutoSeqError(
+            f"{counted(len(unknown), 'row')} with a label that no training row has: "
+            f"{listing(dict.fromkeys(unknown))}. The classes are {listing(classes)}."
+        )
+    return Examples(fields, texts, classes, [places[label] for label in labels])
+
+
+def check_row_count(rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise AutoSeqError(f"There are over {MAX_ROWS:,} labelled rows, the limit. Use a sample.")
+
+
+def _check_label_types(labels: list[Label]) -> None:
+    if fractions := [label for label in labels if isinstance(label, float) and label % 1]:
+        raise continuous_labels(fractions)
+    kinds = {float if type(label) is int else type(label): label for label in labels}
+    if len(kinds) > 1:
+        raise AutoSeqError(
+            f"The labels mix types, as in {listing(kinds.values())}. "
+            "Make them all strings, all integers or all booleans."
+        )
+
+
+def continuous_labels(examples: Sequence[object]) -> AutoSeqError:
+    return AutoSeqError(
+        f"The labels are continuous ({listing(examples, 3)}), which calls for a regressor, and "
+        "autoseq only classifies. Round them, or group them into named classes."
+    )
+
+
+def several_labels(where: str) -> AutoSeqError:
+    return AutoSeqError(
+        f"{where} has several labels, and multi-label classification is not supported. "
+        "Fit one yes/no model per label."
+    )
