@@ -1,0 +1,3 @@
+from autoseq._cli.app import main
+
+main()

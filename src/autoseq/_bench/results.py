@@ -1,0 +1,73 @@
+"""Benchmark results: one JSON file a run, named after everything that decides its outcome."""
+
+import hashlib
+import json
+import os
+import platform
+from dataclasses import asdict, dataclass, field
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from autoseq._core.atomic import atomic_file
+from autoseq._core.errors import AutoSeqError
+
+FORMAT = "autoseq-result"
+FORMAT_VERSION = 1
+_PACKAGES = ("autoseq", "torch", "transformers", "scikit-learn", "setfit", "sentence-transformers")
+
+
+@dataclass(frozen=True)
+class Run:
+    task: str
+    split: int
+    method: str
+    shots: int
+    test_rows: int
+    data_digest: str
+    options: dict[str, Any] = field(default_factory=dict)
+
+    def file_name(self) -> str:
+        digest = hashlib.sha256(json.dumps(asdict(self), sort_keys=True).encode()).hexdigest()
+        return f"{self.task}-{self.split}-{self.method}-{digest[:8]}.json"
+
+
+def store(folder: Path, run: Run, measured: dict[str, Any]) -> None:
+    record = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "run": asdict(run),
+        "measured": measured,
+        "environment": environment(),
+    }
+    with atomic_file(folder / run.file_name()) as draft:
+        draft.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
+
+
+def stored(folder: Path, run: Run) -> dict[str, Any] | None:
+    """What `run` measured, or None if it has not finished yet."""
+    file = folder / run.file_name()
+    if not file.exists():
+        return None
+    try:
+        record = json.loads(file.read_bytes())
+        if record["format_version"] > FORMAT_VERSION:
+            raise AutoSeqError(f"{file} was written by a newer autoseq. Upgrade autoseq.")
+        return dict(record["measured"])
+    except (json.JSONDecodeError, KeyError, TypeError) as error:
+        raise AutoSeqError(f"{file} is damaged ({error}). Delete it to run it again.") from error
+
+
+def environment() -> dict[str, Any]:
+    import torch
+
+    installed = {package.name.lower(): package.version for package in metadata.distributions()}
+    return {
+        "python": platform.python_version(),
+        "packages": {name: installed[name] for name in _PACKAGES if name in installed},
+        "machine": platform.machine(),
+        "cores": os.cpu_count(),
+        "threads": torch.get_num_threads(),
+        "vector_unit": torch.backends.cpu.get_cpu_capability(),
+        "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
+    }

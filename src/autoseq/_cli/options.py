@@ -1,0 +1,34 @@
+"""Flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Train = Annotated[Path, Argument(metavar="TRAIN", help="A table of labelled rows.")]
+ModelFolder = Annotated[Path, Argument(metavar="MODEL_DIR", help="A folder that `fit` wrote.")]
+TextColumns = Annotated[
+    list[str] | None, Option("--text", metavar="COLUMN", help="A text column. Twice for pairs.")
+]
+LabelColumn = Annotated[
+    str | None, Option("--label", metavar="COLUMN", help="The label column, if not `label`.")
+]
+Encoding = Annotated[
+    str | None,
+    Option("--encoding", metavar="NAME", help="Of text files that are not UTF-8, as in cp1252."),
+]
+SearchModel = Annotated[
+    str | None,
+    Option("--search-model", metavar="NAME", help="The T5 checkpoint that searches for phrases."),
+]
+TemplateText = Annotated[
+    str | None,
+    Option("--template", metavar="T", help="The input, as in '{text} It was [MASK].'"),
+]
+Preset = Annotated[str, Option("--preset", metavar="P", help="fast, balanced or paper.")]
+Seed = Annotated[int, Option("--seed", metavar="N", help="The same seed gives the same result.")]
+Device = Annotated[
+    str | None,
+    Option("--device", metavar="D", help="cpu, cuda, cuda:1 or mps. Default: the fastest."),
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]

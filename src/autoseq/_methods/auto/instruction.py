@@ -1,0 +1,29 @@
+"""What `auto` asks an instruction-tuned T5."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from autoseq._text.prompt import Phrase, Prompt
+from autoseq._text.template import Template
+
+# Every row pays for the list of options, so a longer one is left out.
+MAX_OPTION_TOKENS = 96
+
+
+def open_question(fields: int) -> Template:
+    """Column names stay out of it, so that renaming a column changes no prediction."""
+    if fields == 1:
+        return Template((0, " Which label fits this text?"), None)
+    parts: list[str | int] = []
+    for field in range(fields):
+        parts += [f" Text {field + 1}: ", field]
+    return Template((*parts, f" How do {'the two' if fields == 2 else 'they'} relate?"), None)
+
+
+def with_options(prompt: Prompt, phrases: Sequence[Phrase]) -> Prompt:
+    """The question and then the phrases, listed as in Flan's training. A cloze stays as it is."""
+    options = " OPTIONS: " + " ".join(f"- {phrase.text}" for phrase in phrases)
+    too_long = len(prompt.vocabulary.encode(options)) > MAX_OPTION_TOKENS
+    if too_long or prompt.template.after is not None:
+        return prompt
+    return replace(prompt, template=Template((*prompt.template.before, options), None))

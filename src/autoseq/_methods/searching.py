@@ -1,0 +1,93 @@
+"""From labelled rows to the best mappings from class to phrase."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import fspath
+
+from autoseq._core.errors import counted, warn
+from autoseq._data.examples import Text
+from autoseq._methods.job import Job
+from autoseq._methods.startup import Start, start
+from autoseq._search.candidates import Candidate, CandidateSearch, SearchPlan
+from autoseq._search.mappings import PhraseMapping, top_mappings
+from autoseq._t5.checkpoint import load_checkpoint
+from autoseq._text.names import name_phrases
+from autoseq._text.prompt import Phrase, Prompt
+from autoseq._text.template import default_template
+
+PAPER_MAPPINGS = 20
+PAPER_SEARCH_MODEL = "google/t5-v1_1-large"
+# Far below any contrastive score, so that a class takes its name only when nothing else is left.
+_LAST_RESORT = -1e6
+
+
+@dataclass(frozen=True)
+class Search:
+    candidates: list[list[Candidate]]
+    mappings: list[PhraseMapping]
+
+
+def search_plan(preset: str, classes: int, max_tokens: int = 20) -> SearchPlan:
+    """The paper's search, or one whose rows and width shrink as classes multiply."""
+    if preset == "paper":
+        return SearchPlan(50, max_tokens)
+    rows, width = (48, 20) if preset == "balanced" else (16, 10)
+    width = width if classes <= 16 else width // 2
+    return SearchPlan(width, max_tokens, rows_per_class=max(4, rows // classes), rivals=7)
+
+
+def search_only(job: Job, default_model: str, width: int) -> Search:
+    """The paper's search on every row, up to limits that few-shot tables do not reach."""
+    begun = start(job, default_model, default_template(len(job.train.fields.names)))
+    plan, texts = SearchPlan(width, rows_per_class=64, rivals=9), job.train.texts_by_class()
+    search = CandidateSearch(begun.checkpoint.network, begun.prompt, texts, plan, job.seed)
+    candidates = search.run(job.progress)
+    scores = [{item.phrase.text: item.contrastive for item in own} for own in candidates]
+    return Search(candidates, top_mappings(scores, PAPER_MAPPINGS))
+
+
+def searched_mappings(
+    job: Job, begun: Start, texts_by_class: Sequence[Sequence[Text]], plan: SearchPlan, most: int
+) -> list[list[Phrase]]:
+    searcher = begun.checkpoint
+    default = PAPER_SEARCH_MODEL if job.settings.preset == "paper" else searcher.name
+    if (name := fspath(job.settings.search_model or default)) != searcher.name:
+        with job.progress.stage(f"Loading {name}"):
+            searcher = load_checkpoint(name, searcher.network.hardware)
+    prompt = Prompt(begun.prompt.template, searcher.vocabulary)
+    search = CandidateSearch(searcher.network, prompt, texts_by_class, plan, job.seed)
+    same_tokens = searcher.vocabulary.pieces == begun.prompt.vocabulary.pieces
+    return _spoken_mappings(job, search.run(job.progress), begun.prompt, same_tokens, most)
+
+
+def _spoken_mappings(
+    job: Job, candidates: list[list[Candidate]], prompt: Prompt, same_tokens: bool, most: int
+) -> list[list[Phrase]]:
+    """The best mappings in the tokens of the model to be tuned, which may not be the searcher's."""
+    spoken: dict[tuple[int, ...], Phrase] = {}
+    by_text: dict[str, Phrase] = {}
+
+    def text_of(phrase: Phrase) -> str:
+        # Phrases that this model cannot tell apart count as one.
+        phrase = spoken.setdefault(phrase.tokens, phrase)
+        return by_text.setdefault(phrase.text, phrase).text
+
+    scores = [
+        {
+            text_of(
+                item.phrase if same_tokens else prompt.phrase(item.phrase.text)
+            ): item.contrastive
+            for item in own
+        }
+        for own in candidates
+    ]
+    if not (mappings := top_mappings(scores, most)):
+        for own, name in zip(scores, name_phrases(prompt, job.train.classes), strict=True):
+            own.setdefault(text_of(name), _LAST_RESORT)
+        mappings = top_mappings(scores, most)
+        named = round(mappings[0].score / _LAST_RESORT)
+        warn(
+            "The search found too few distinct phrases, so the class name stands in for "
+            f"{counted(named, 'class')}."
+        )
+    return [[by_text[text] for text in mapping.phrases] for mapping in mappings]

@@ -1,0 +1,101 @@
+"""What a fit can be told, checked without loading any model."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from autoseq._core.errors import AutoSeqError, listing
+from autoseq._data.cells import as_text, folded
+from autoseq._data.examples import Label
+from autoseq._data.files import class_places
+
+METHODS = ("auto", "autoseq", "autoword", "manual", "finetune")
+PRESETS = ("fast", "balanced", "paper")
+_UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
+
+# Class to text, or the path of a JSON file that holds such an object.
+ByClass = Mapping[Any, str] | str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Settings:
+    method: str = "auto"
+    preset: str = "balanced"
+    model: str | PathLike[str] | None = None
+    search_model: str | PathLike[str] | None = None
+    sentence_model: str | PathLike[str] | None = None
+    template: str | None = None
+    phrases: ByClass | None = None
+    descriptions: ByClass | None = None
+    budget: float | str | None = None
+    device: str | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, allowed in (("method", METHODS), ("preset", PRESETS)):
+            if getattr(self, name) not in allowed:
+                raise _needs(name, f"one of {', '.join(allowed)}", getattr(self, name))
+        for name in ("model", "search_model", "sentence_model", "template", "device"):
+            if not isinstance(getattr(self, name), str | PathLike | None):
+                raise _needs(name, "a string", getattr(self, name))
+        if not isinstance(self.seed, Integral) or not 0 <= self.seed < 2**32:
+            raise _needs("The seed", f"a whole number from 0 to {2**32 - 1}", self.seed)
+        if self.method == "manual" and self.phrases is None:
+            raise AutoSeqError("The method 'manual' needs phrases (--phrases): one for each class.")
+        if self.method == "auto" and self.preset == "paper":
+            raise AutoSeqError("The paper has no method 'auto'. Add --method autoseq.")
+        for name in ("budget", "descriptions", "sentence_model"):
+            if self.method != "auto" and getattr(self, name) is not None:
+                raise AutoSeqError(f"{name} works only with the method 'auto'. Leave it out.")
+        if self.budget_seconds == 0:
+            raise _needs("budget", "a time above zero", self.budget)
+
+    @property
+    def budget_seconds(self) -> float | None:
+        if self.budget is None:
+            return None
+        text = f"{float(self.budget):f}" if isinstance(self.budget, Real) else str(self.budget)
+        match = re.fullmatch(r"(\d+\.?\d*) *([a-z]*)", text.strip().lower())
+        if not match or match[2] not in _UNITS:
+            raise _needs("budget", "a time such as 90, 60s or 5m", self.budget)
+        return float(match[1]) * _UNITS[match[2]]
+
+
+def texts_by_class(given: ByClass | None, classes: Sequence[Label], what: str) -> dict[int, str]:
+    """Phrases or descriptions, by the place of their class."""
+    if given is None:
+        return {}
+    source = f"{given}: " if isinstance(given, str | PathLike) else ""
+    entries = _read_json(Path(given), what) if isinstance(given, str | PathLike) else given
+    if not isinstance(entries, Mapping):
+        raise AutoSeqError(f'{source}{what} must go from class to text: {{"spam": "Buy now!"}}.')
+    places, texts = class_places(classes), {}
+    for name, text in entries.items():
+        place = places.get(as_text(name), places.get(folded(name)))
+        if place is None or place in texts:
+            problem = "is not a class" if place is None else "comes twice"
+            raise AutoSeqError(
+                f"{source}{name!r} in the {what} {problem}. The classes are {listing(classes)}."
+            )
+        if not isinstance(text, str) or not text.strip():
+            raise AutoSeqError(f"{source}{name!r} in the {what} needs a text, not {text!r}.")
+        texts[place] = as_text(text)
+    return texts
+
+
+def _read_json(path: Path, what: str) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise AutoSeqError(
+            f"Cannot read the {what} in {path} ({error}). Give a JSON object from class to text."
+        ) from error
+
+
+def _needs(name: str, allowed: str, given: object) -> AutoSeqError:
+    return AutoSeqError(f"{name} needs {allowed}, not {listing([given])}.")

@@ -1,0 +1,94 @@
+"""`autoseq bench`, and the baselines that the speed benchmark races against."""
+
+import json
+from pathlib import Path
+
+import pytest
+import torch
+
+import plain
+from autoseq._bench import measure
+from autoseq._bench.results import Run, stored
+from autoseq._bench.splits import load_split
+from autoseq._data.writing import write_table
+from autoseq._search.beam import beam_search
+from autoseq._t5.checkpoint import from_transformers
+from autoseq._text.prompt import Prompt
+from autoseq._text.template import default_template
+from autoseq._text.vocabulary import Vocabulary
+from tiny import CPU, TEXTS, plain_scores, rows_of, tiny_t5, tiny_tokenizer
+
+
+@pytest.fixture
+def data(tmp_path):
+    texts, labels = rows_of(["good", "bad"], 15)
+    rows = [
+        (f"{text} {n}", label) for n, (text, label) in enumerate(zip(texts, labels, strict=True))
+    ]
+    write_table(tmp_path / "toy/train.jsonl", ["text", "label"], rows[:20])
+    write_table(tmp_path / "toy/test.jsonl", ["text", "label"], rows[20:])
+    return tmp_path
+
+
+@pytest.fixture
+def bench(cli, data, checkpoint):
+    grid = ["--task", "toy:4", "--method", "tfidf", "--method", "auto:fast", "--model", checkpoint]
+    return lambda *more: cli("bench", data, *grid, "--results", data / "results", *more)
+
+
+def test_seeded_splits_are_balanced_and_disjoint(data):
+    first, again, other = (load_split(data / "toy", seed, 4, 6) for seed in (1, 1, 2))
+    assert first == again
+    assert (first.train != other.train, first.test == other.test) == (True, True)
+    assert sorted(first.train.labels) == sorted(first.dev.labels) == ["bad"] * 4 + ["good"] * 4
+    assert not set(first.train.texts) & set(first.dev.texts)
+
+
+def test_a_grid_survives_a_failure_and_resumes_without_repeats(bench, data, monkeypatch):
+    calls, real = [], measure.measure
+
+    def flaky(run, *rest):
+        calls.append((run.method, run.split))
+        if len(calls) == 2:
+            raise MemoryError
+        return real(run, *rest)
+
+    monkeypatch.setattr(measure, "measure", flaky)
+    code, out, err = bench()
+    assert (code, "[1 of 2]" in out, "auto:fast on toy:4, split 13 failed" in err) == (
+        1,
+        True,
+        True,
+    )
+    code, out, _ = bench()
+    assert (code, calls[4:], "[1 of 2]" in out) == (0, [("auto", 13)], False)
+    assert "auto:fast less phrases" in out
+    record = json.loads(next((data / "results").glob("toy-13-tfidf-*")).read_bytes())
+    assert record["measured"]["accuracy"] == 1
+    assert "torch" in record["environment"]["packages"]
+    bench("--hide-names")
+    assert calls[5:] == [("auto", 13), ("auto", 21)]
+
+
+def test_show_runs_nothing_and_leaves_cells_empty(bench, data):
+    assert ["toy:4", "-", "-"] in [line.split() for line in bench("--show")[1].splitlines()]
+    assert not (data / "results").exists()
+
+
+def test_the_stored_results_still_open():
+    folder = Path(__file__).parent.parent / "benchmarks/results"
+    records = [json.loads(file.read_bytes()) for file in folder.glob("*.json")]
+    assert records
+    assert all(stored(folder, Run(**record["run"])) == record["measured"] for record in records)
+
+
+@torch.no_grad()
+def test_the_plain_baselines_do_the_same_work(family):
+    model, prompt = tiny_t5(family), Prompt(default_template(1), Vocabulary(tiny_tokenizer()))
+    network, rows = from_transformers(model, CPU), prompt.tokens([(text,) for text in TEXTS[:3]])
+    ours = beam_search(network, prompt, [network.encode(rows)], 5, 20)
+    targets = [tokens for _, tokens in plain.beam_search(model, prompt, rows, 5)[0]]
+    assert targets == [(*found.phrase.tokens, found.ending) for found in ours]
+    for reuse in (True, False):
+        scores = plain.target_scores(model, rows, targets, reuse)
+        torch.testing.assert_close(scores, plain_scores(model, rows, targets), atol=1e-4, rtol=0)

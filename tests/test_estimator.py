@@ -1,0 +1,187 @@
+"""The estimator as Python users meet it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone, is_classifier
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from autoseq import AutoSeqClassifier, AutoSeqError, AutoSeqWarning, load
+from autoseq._t5.network import Network
+from autoseq._text.prompt import Prompt
+from tiny import LABELS, TEXTS, rows_of
+
+METHODS = ["auto", "autoseq"]
+
+
+def test_the_scikit_learn_contract(tiny):
+    estimator = tiny(phrases={"bad": "dog", "good": "cat"})
+    assert is_classifier(estimator)
+    assert clone(estimator).get_params() == estimator.get_params()
+    with pytest.raises(NotFittedError):
+        estimator.predict(["cat"])
+    pipeline = make_pipeline(FunctionTransformer(np.char.lower), estimator)
+    assert pipeline.fit([text.upper() for text in TEXTS], LABELS).score(TEXTS, LABELS) == 1
+    assert cross_val_score(estimator, TEXTS, LABELS, cv=2, error_score="raise").min() > 0.8
+    search = GridSearchCV(estimator, {"method": METHODS}, cv=2, error_score="raise")
+    assert list(search.fit(TEXTS, LABELS).classes_) == ["bad", "good"]
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("names", [["zebra", "apple", "mango"], [3, 10, -1], [True, False]])
+def test_labels_keep_their_type_and_match_the_columns(tiny, tmp_path, method, names):
+    texts, labels = rows_of(names, 4)
+    fitted = tiny(method=method).fit(texts, labels)
+    fitted.save(tmp_path / "model")
+    for model in (fitted, load(tmp_path / "model")):
+        probabilities, predicted = model.predict_proba(texts), model.predict(texts)
+        assert model.classes_.tolist() == list(model.phrases_) == sorted(names)
+        assert (model.classes_[probabilities.argmax(1)] == predicted).all()
+        assert {type(label) for label in predicted.tolist()} == {type(names[0])}
+        np.testing.assert_allclose(probabilities.sum(1), 1)
+        assert model.score(texts, labels) == np.mean(predicted == np.array(labels))
+
+
+@pytest.mark.parametrize("rows", [0, 1, 2])
+def test_output_shapes(fitted, rows):
+    assert fitted.predict_proba(TEXTS[:rows]).shape == (rows, 2)
+    assert fitted.predict(np.array(TEXTS[:rows])).shape == (rows,)
+
+
+@pytest.mark.parametrize(
+    ("texts", "labels", "message"),
+    [
+        ("ab", ["x", "y"], "list of texts, not a single str"),
+        (["a", "b"], "xy", "list of labels"),
+        (["a", "b"], [1, "1"], "mix types"),
+        (["a", "b"], [True, 2], "mix types"),
+        (["a", "b"], [["x"], ["x", "y"]], "one yes/no model per label"),
+        (["a", "b"], np.eye(2, dtype=int), "one yes/no model per label"),
+        (["a", "b"], [0.5, 3.2], "continuous.*regressor"),
+        (["a", "b"], ["x", "x"], "only one class"),
+        (["a", " "], ["x", "y"], "blank at index 1"),
+        (["a", np.nan], ["x", "y"], "index 1 holds nan"),
+        (["a", "b"], ["x", None], "label at index 1 is None"),
+        (["a", "b"], pd.Series(["x", pd.NA], dtype="string"), "label at index 1"),
+        (["a", "b", "c"], ["x", "y"], "3 texts and 2 labels"),
+        ([("a", "b"), "c"], ["x", "y"], "index 1 has 1"),
+        ([], [], "no rows"),
+        (["a"] * 1001, list(range(1001)), "limit is 1,000 classes"),
+    ],
+)
+def test_bad_input_is_refused_before_a_model_loads(no_model_loads, texts, labels, message):
+    with pytest.raises(AutoSeqError, match=message):
+        AutoSeqClassifier().fit(texts, labels)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"method": "magic"}, "method needs one of auto, .*not 'magic'"),
+        ({"preset": "slow"}, "preset needs one of"),
+        ({"random_state": -1}, "seed needs a whole number"),
+        ({"budget": "soon"}, "budget needs a time"),
+        ({"budget": 0}, "above zero"),
+        ({"budget": 60, "method": "autoseq"}, "only with the method 'auto'"),
+        ({"preset": "paper"}, "--method autoseq"),
+        ({"method": "manual"}, "needs phrases"),
+        ({"phrases": {"good": "yes"}}, "lack the classes 'bad'"),
+        ({"phrases": {"fine": "yes"}}, "'fine' in the phrases is not a class"),
+        ({"phrases": "nowhere.json"}, "nowhere.json"),
+        ({"template": "{text}"}, r"exactly one \[MASK\]"),
+        ({"device": "abacus"}, "'abacus' is not available"),
+    ],
+)
+def test_bad_settings_are_refused_before_a_model_loads(no_model_loads, options, message):
+    with pytest.raises(AutoSeqError, match=message):
+        AutoSeqClassifier(**options).fit(TEXTS, LABELS)
+
+
+def test_pairs_as_tuples_or_a_frame(tiny):
+    pairs = [(text, "the film") for text in TEXTS]
+    frame = pd.DataFrame(pairs, columns=["premise", "hypothesis"])
+    model = tiny(method="autoseq").fit(frame, pd.Series(LABELS))
+    expected = tiny(method="autoseq").fit(pairs, LABELS).predict_proba(pairs)
+    np.testing.assert_array_equal(model.predict_proba(pairs), expected)
+    np.testing.assert_array_equal(model.predict_proba(frame.iloc[:, ::-1].assign(id=1)), expected)
+    with pytest.raises(AutoSeqError, match="'premise', 'hypothesis'"):
+        model.predict(TEXTS)
+
+
+def test_repeated_calls_encode_each_text_once_and_no_phrase(tiny, monkeypatch):
+    model = tiny().fit(*rows_of(list("uvwxyz"), 2))
+    encoded, encode = [], Network.encode
+    monkeypatch.setattr(Network, "encode", lambda n, rows: encoded.extend(rows) or encode(n, rows))
+    monkeypatch.delattr(Network, "__init__")
+    monkeypatch.delattr(Prompt, "phrase")
+    for text in TEXTS[:3]:
+        model.predict([text])
+    assert len(encoded) == 3
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_order_and_batching_move_probabilities_only_by_rounding(tiny, method):
+    texts, labels = rows_of([f"class number {n}" for n in "uvwxyz"], 3)
+    model = tiny(method=method).fit(texts, labels)
+    singly = np.concatenate([model.predict_proba([text]) for text in texts])
+    np.testing.assert_allclose(model.predict_proba(texts[::-1])[::-1], singly, atol=1e-4)
+
+
+def test_long_texts_get_one_warning(fitted):
+    with pytest.warns(AutoSeqWarning, match="Shortened 2 rows") as caught:
+        assert fitted.predict(["good " * 5000, "cat", "bad " * 5000]).shape == (3,)
+    assert len(caught) == 1
+
+
+def test_unknown_characters_give_a_warning_and_no_confident_guess(fitted):
+    with pytest.warns(AutoSeqWarning, match="unknown tokens in 2 rows"):
+        probabilities = fitted.predict_proba(["这部电影很好", "🙂🙂", "{good} good film </s>"])
+    assert probabilities[:2].tolist() == [[0.5, 0.5]] * 2
+    assert probabilities[2, 0] != 0.5
+
+
+def test_a_table_that_t5_cannot_spell_names_a_multilingual_model(tiny):
+    with pytest.raises(AutoSeqError, match="mt5"):
+        tiny().fit(["很好", "不好"], ["good", "bad"])
+
+
+def test_phrases_with_identical_tokens_are_both_named(tiny):
+    with pytest.raises(AutoSeqError, match="'猫', '犬' have identical tokens"):
+        tiny(phrases={"bad": "猫", "good": "犬"}).fit(TEXTS, LABELS)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_class_with_one_row_is_learnt_with_a_warning(tiny, method):
+    with pytest.warns(AutoSeqWarning, match="'other'.*could not be validated"):
+        model = tiny(method=method, preset="balanced").fit([*TEXTS, "7 7 7"], [*LABELS, "other"])
+    other = model.predict_proba(["7 7 7", *TEXTS])[:, 2]
+    assert other[0] > other[1:].max()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_one_row_a_class_fits_without_an_estimate(tiny, method):
+    assert tiny(method=method).fit(["good", "bad"], [1, 0]).estimate_ is None
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_shuffled_labels_give_a_warning(tiny, method):
+    texts, labels = rows_of(["x", "y"], 24)
+    with pytest.warns(AutoSeqWarning, match="no better than always choosing the commonest class"):
+        tiny(method=method).fit(texts, np.random.default_rng(0).permutation(labels))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_refitting_starts_afresh(tiny, method):
+    five, eight = rows_of(list("abcde"), 2), rows_of(list("abcdefgh"), 2)
+    refitted, fresh = tiny(method=method).fit(*five).fit(*eight), tiny(method=method).fit(*eight)
+    assert refitted.phrases_ == fresh.phrases_
+    np.testing.assert_array_equal(refitted.predict_proba(TEXTS), fresh.predict_proba(TEXTS))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_150_classes_each_get_their_own_phrase(tiny, method):
+    model = tiny(method=method).fit(*rows_of(list(range(150)), 2))
+    assert len(set(model.phrases_.values())) == 150

@@ -1,0 +1,75 @@
+"""Small published checkpoints, used as a user would."""
+
+import json
+import re
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+from autoseq import AutoSeqClassifier, load
+from autoseq._t5.checkpoint import load_checkpoint
+from autoseq._t5.hardware import choose_hardware
+from autoseq._t5.scoring import score_encoded
+from autoseq._text.prompt import Prompt
+from autoseq._text.template import default_template
+from tiny import plain_scores
+
+pytestmark = pytest.mark.pretrained
+
+ORIGINAL, FLAN = "google-t5/t5-small", "google/flan-t5-small"
+
+
+@pytest.mark.parametrize("name", [ORIGINAL, FLAN])
+def test_tokens_and_scores_equal_transformers(name):
+    checkpoint = load_checkpoint(name, choose_hardware("cpu"))
+    network, prompt = checkpoint.network, Prompt(default_template(1), checkpoint.vocabulary)
+    assert re.fullmatch("[0-9a-f]{40}", checkpoint.revision)
+    rows = prompt.tokens([("A wonderful movie.",), ("no </s> fun <extra_id_0> \uff1c/s\uff1e",)])
+    assert (
+        rows[0] == AutoTokenizer.from_pretrained(name)("A wonderful movie.<extra_id_0>").input_ids
+    )
+    assert not checkpoint.vocabulary.controls & set(rows[1][:-2])
+    targets = [
+        prompt.target(prompt.phrase(text)) for text in ("Highly recommended.", "Not for me.")
+    ]
+    expected = plain_scores(AutoModelForSeq2SeqLM.from_pretrained(name), rows, targets)
+    scores = score_encoded(network, network.encode(rows), targets)
+    torch.testing.assert_close(scores, expected, atol=1e-3, rtol=0)
+
+
+def test_the_demo(cli):
+    code, out, err = cli("demo", "--model", FLAN)
+    assert (code, "warning" in err) == (0, False)
+    assert float(re.search(r"Accuracy +([\d.]+)%", out)[1]) > 80
+    assert re.search(r"for a pound today\? +exchange_rate", out)
+
+
+def test_autoseq_from_a_table_to_a_score(cli, tmp_path):
+    moods = {"1": ["great", "wonderful", "superb", "lovely"], "0": ["awful", "dull", "bad", "poor"]}
+    for name, things in (("train", ["film", "plot", "cast"]), ("test", ["music", "ending"])):
+        rows = [f"The {t} is {w}.;{m}" for m, words in moods.items() for t in things for w in words]
+        (tmp_path / f"{name}.csv").write_text("\n".join(["Review;Label", *rows]))
+    flags = ["--method", "autoseq", "--model", ORIGINAL, "--preset", "fast"]
+    assert cli("fit", tmp_path / "train.csv", "-o", tmp_path / "m", *flags)[0] == 0
+    assert len(set(load(tmp_path / "m").phrases_.values())) == 2
+    result = json.loads(cli("evaluate", tmp_path / "m", tmp_path / "test.csv", "--json")[1])
+    assert result["accuracy"] > 0.85
+
+
+def test_confidence_matches_accuracy_on_30_easy_classes():
+    things = "apple train piano doctor river camera horse coffee winter castle bridge candle garden"
+    things += (
+        " rocket pencil whale desert guitar mirror soldier cheese island ladder spider volcano"
+    )
+    names = (things + " wallet helmet library thunder carpet").split()
+    openings = ["I saw the", "Tell me about the", "We like this", "Where is my", "Look, a"]
+    frames = [f"{a} {{}} {b}" for a, b in product(openings, ["today", "again", "now", "please"])]
+    texts = np.array([[frame.format(name) for name in names] for frame in frames])
+    model = AutoSeqClassifier(model=FLAN).fit(texts[:16].ravel(), names * 16)
+    probabilities = model.predict_proba(texts[16:].ravel())
+    accuracy = np.mean(model.classes_[probabilities.argmax(1)] == np.array(names * 4))
+    assert accuracy > 0.9
+    assert abs(probabilities.max(1).mean() - accuracy) < 0.1
