@@ -1,0 +1,52 @@
+"""Runs each measurement in a process of its own, so that its peak memory is its own."""
+
+import json
+import multiprocessing
+import resource
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+Result = dict[str, Any]
+
+
+def measure(work: Path, name: str, job: Callable[..., Result], *arguments: Any) -> Result:
+    """The job's result and `gigabytes`. It is kept in `work`, so that a stopped run resumes."""
+    file = work / f"{name}.json"
+    if not file.exists():
+        print(f"Measuring {name}", file=sys.stderr, flush=True)
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            result = pool.submit(_with_peak_memory, job, *arguments).result()
+        work.mkdir(parents=True, exist_ok=True)
+        file.with_suffix(".partial").write_text(json.dumps(result))
+        file.with_suffix(".partial").replace(file)
+    return json.loads(file.read_bytes())
+
+
+@contextmanager
+def timed() -> Iterator[Result]:
+    result: Result = {}
+    started = time.perf_counter()
+    yield result
+    result["seconds"] = time.perf_counter() - started
+
+
+def cost(result: Result) -> str:
+    return f"{result['seconds']:,.{int(result['seconds'] < 100)}f} s, {result['gigabytes']:.1f} GB"
+
+
+def print_markdown(rows: list[list[str]]) -> None:
+    for row in (rows[0], ["---"] * len(rows[0]), *rows[1:]):
+        print(f"| {' | '.join(row)} |")
+
+
+def _with_peak_memory(job: Callable[..., Result], *arguments: Any) -> Result:
+    warnings.simplefilter("ignore")
+    result = job(*arguments)
+    unit = 1 if sys.platform == "darwin" else 1024
+    return result | {"gigabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9}

@@ -1,0 +1,92 @@
+"""How time and peak memory grow with rows and classes. Usage: scaling.py DATA WORK_FOLDER
+
+It runs the small checkpoints, since growth is what it measures.
+"""
+
+import csv
+import sys
+from contextlib import suppress
+from itertools import cycle, islice
+from pathlib import Path
+
+from autoseq import AutoSeqClassifier
+from autoseq._bench.splits import Rows, load_split
+from autoseq._cli.app import main as autoseq
+from harness import Result, cost, measure, print_markdown, timed
+
+MODELS = {"autoseq": "google-t5/t5-small", "auto": "google/flan-t5-small"}
+
+
+def fit(rows: Rows, method: str, folder: Path) -> Result:
+    import transformers.models.t5.modeling_t5  # noqa: F401
+
+    import autoseq._methods.fitting  # noqa: F401  (imports are no part of the growth)
+
+    estimator = AutoSeqClassifier(method=method, model=MODELS[method], device="cpu")
+    with timed() as result:
+        estimator.fit(rows.texts, rows.labels)
+    estimator.save(folder)
+    return result
+
+
+def predict(rows: Rows, model: Path, work: Path) -> Result:
+    with (work / "texts.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([("text",), *rows.texts])
+    with timed() as result, suppress(SystemExit):
+        autoseq(["predict", str(model), str(work / "texts.csv"), "-o", str(work / "out.csv")])
+    with (work / "out.csv").open(encoding="utf-8", newline="") as file:
+        if sum(1 for _ in csv.reader(file)) != len(rows.texts) + 1:
+            raise RuntimeError("predict did not finish")
+    return result
+
+
+def intents(data: Path, classes: int) -> Rows:
+    """Eight rows a class. Each Banking77 intent makes two classes, of shorter and longer texts."""
+    rows = load_split(data / "banking77", 13, 16, 1).train
+    ordered = rows.take(
+        sorted(range(len(rows.labels)), key=lambda n: (rows.labels[n], len(rows.texts[n][0])))
+    )
+    labels = [
+        f"{label} {'short' if n % 16 < 8 else 'long'}" for n, label in enumerate(ordered.labels)
+    ]
+    return Rows(ordered.texts, labels).take(list(range(8 * classes)))
+
+
+def main(data: Path, work: Path) -> None:
+    def phrases(count: int) -> Rows:
+        pool = load_split(data / "mpqa", 13, 500, 1).train
+        return pool.take(list(islice(cycle(range(len(pool.labels))), count)))
+
+    table = [["Work", "From", "To", "Smaller", "Larger", "Time", "Memory"]]
+
+    def add(title: str, sizes: tuple[str, str], small: Result, large: Result) -> None:
+        growth = [f"{large[key] / small[key]:.1f}x" for key in ("seconds", "gigabytes")]
+        table.append([title, *sizes, cost(small), cost(large), *growth])
+
+    def fits(method: str, sizes: dict[str, Rows]) -> None:
+        names = [f"{method}-{size.replace(' ', '-')}" for size in sizes]
+        results = [
+            measure(work, n, fit, r, method, work / n)
+            for n, r in zip(names, sizes.values(), strict=True)
+        ]
+        add(f"Fit, `{method}`", tuple(sizes), *results)
+
+    for method in MODELS:
+        fits(
+            method,
+            {f"{n} rows a class": load_split(data / "sst2", 13, n, 1).train for n in (16, 160)},
+        )
+        fits(method, {f"{n} classes": intents(data, n) for n in (15, 150)})
+    fits("auto", {f"{n:,} short rows": phrases(n) for n in (2_000, 20_000)})
+    model = work / "autoseq-16-rows-a-class"
+    results = [
+        measure(work, f"predict-{n}", predict, phrases(n), model, work) for n in (1_000, 10_000)
+    ]
+    add("`predict`", ("1,000 short rows", "10,000 short rows"), *results)
+    print_markdown(table)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    main(Path(sys.argv[1]), Path(sys.argv[2]))
