@@ -130,6 +130,11 @@ def test_order_and_batching_move_probabilities_only_by_rounding(tiny, method):
     np.testing.assert_allclose(model.predict_proba(texts[::-1])[::-1], singly, atol=1e-4)
 
 
+def test_curly_quotes_and_line_breaks_change_nothing(fitted):
+    plain, edited = fitted.predict_proba(["it's good film", "it\u2019s  good\r\nfilm "])
+    np.testing.assert_allclose(plain, edited, atol=1e-6)
+
+
 def test_long_texts_get_one_warning(fitted):
     with pytest.warns(AutoSeqWarning, match="Shortened 2 rows") as caught:
         assert fitted.predict(["good " * 5000, "cat", "bad " * 5000]).shape == (3,)

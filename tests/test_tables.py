@@ -80,6 +80,7 @@ SAME_TABLE = {
         [(n, f"r-{n}", f"{n + 1} March 2024 9:30 PM", *row) for n, row in enumerate(ROWS)],
         ("", "id", "when", "text", "label"),
     ),
+    "remarks.csv": delimited([(*ROWS[0], "check this"), *ROWS[1:]], ("text", "label", "remarks")),
     "lines.jsonl": "\ufeff" + "\r\n\r\n".join(map(json.dumps, RECORDS)),
     "lines.json": "\n".join(map(json.dumps, RECORDS)),
     "list.json": json.dumps(RECORDS, indent=2),
@@ -140,9 +141,9 @@ def test_half_labelled_sheets_work_with_one_warning(file):
 
 
 def test_labels_that_differ_in_case_or_spacing_are_one_class(file):
-    path = file("t.csv", "text,label\nw,Spam\nx,spam \ny,spam\nz,ham\n")
+    path = file("t.csv", "text,label\nv,\uff53pam.\nw,Spam\nx,spam \ny,spam\nz,ham\n")
     with pytest.warns(AutoSeqWarning, match="'Spam' as 'spam'"):
-        assert [label for _, label in pairs(path)] == ["spam", "spam", "spam", "ham"]
+        assert [label for _, label in pairs(path)] == ["spam"] * 4 + ["ham"]
 
 
 def test_test_labels_match_classes_of_any_type(file):
@@ -165,7 +166,7 @@ BAD_TABLES = [
     ("t.csv", "text,label\n", "no rows"),
     ("t.csv", "review;mood\ngood;a\n", "no column called 'label'.*'review', 'mood'.*--label"),
     ("t.csv", "a,b,c,label\nw,x,y,z\n", "3 columns could be it.*--text"),
-    ("t.csv", "text,from,label\n" + "".join(f"t {n}x no,web,{n}\n" for n in range(6)), "--text"),
+    ("t.csv", "review,from,label\n" + "".join(f"t {n}x no,web,{n}\n" for n in range(6)), "--text"),
     ("t.csv", "text,label,Label,LABEL\nx,a,a,a\n", "--text"),
     ("t.csv", "text,label,label\nx,a,b\n", "2 columns called 'label'"),
     ("t.csv", "text,label\nfine,a\nwell, no,b\n", "row 3: 3 cells.*quotation marks"),

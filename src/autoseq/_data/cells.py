@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from typing import Any
 
 
@@ -24,6 +25,6 @@ def as_text(value: Any) -> str:
 
 
 def folded(value: Any) -> str:
-    """One spelling for names that differ only in case, spacing or a spreadsheet's '.0'."""
-    text = " ".join(as_text(value).split()).casefold()
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", text)
+    """One spelling for names that differ only in case, spacing, a full stop or a number's '.0'."""
+    text = " ".join(unicodedata.normalize("NFKC", as_text(value)).split()).casefold()
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", text).removesuffix(".") or text

@@ -47,10 +47,12 @@ def guess_text_columns(table: Table, label: int | None) -> list[int]:
     filled = [place for place in values if values[place]]
     found = filled if len(filled) == 1 else [place for place in filled if _is_text(values[place])]
     fullest = max(map(len, values.values()), default=0)
-    if len(found) == 1 or (
-        len(found) == 2 and not any(_is_side_note(values[place], fullest) for place in found)
-    ):
+    notes = [place for place in found if _is_side_note(values[place], fullest)]
+    others = [place for place in found if place not in notes]
+    if len(found) == 1 or (len(found) == 2 and not notes):
         return found
+    if [folded(table.columns[place]) for place in others] == ["text"]:
+        return others
     names = [table.columns[place] for place in found]
     cause = (
         f"{counted(len(found), 'column')} could be it ({listing(names)})" if found else "none fits"

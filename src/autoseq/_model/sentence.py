@@ -16,6 +16,7 @@ from autoseq._data.examples import Text
 from autoseq._t5.checkpoint import opening
 from autoseq._t5.hardware import Hardware
 from autoseq._t5.packing import Packing, batches_by_length
+from autoseq._text.prompt import as_typed
 
 MAX_TOKENS = 256
 _MAX_CHARACTERS = 24 * MAX_TOKENS
@@ -49,7 +50,8 @@ class SentenceEncoder:
 
     def embed(self, texts: Sequence[Text]) -> Tensor:
         """[rows, width], on the CPU."""
-        rows = [self.tokenizer.encode(" ".join(text)[:_MAX_CHARACTERS]).ids for text in texts]
+        joined = (as_typed(" ".join(text))[:_MAX_CHARACTERS] for text in texts)
+        rows = [self.tokenizer.encode(text).ids for text in joined]
         result = torch.empty(len(rows), self.width)
         lengths = [len(row) for row in rows]
         for batch in batches_by_length(lengths, self._hardware.batch_tokens, len(rows)):

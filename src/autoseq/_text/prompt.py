@@ -11,6 +11,12 @@ MAX_TOKENS = 512
 MAX_PHRASE_TOKENS = 64
 # No token is this long on average, so clipping a field here first loses nothing.
 _CHARACTERS_PER_TOKEN = 24
+_STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+
+
+def as_typed(text: str) -> str:
+    """Undo what editors change unasked, so that it changes no prediction."""
+    return " ".join(text.split()).translate(_STRAIGHT_QUOTES)
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,7 @@ class Prompt:
         return [self.encode(row).tokens for row in rows]
 
     def encode(self, row: Sequence[str]) -> EncodedRow:
-        whole = [" ".join(field.split()) for field in row]
+        whole = [as_typed(field) for field in row]
         fields = [field[: self.max_tokens * _CHARACTERS_PER_TOKEN] for field in whole]
         while len(tokens := self._tokens(fields)) > self.max_tokens:
             fields = self._shortened(fields, len(tokens) - self.max_tokens)
