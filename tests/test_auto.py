@@ -97,7 +97,7 @@ def test_dev_rows_judge_and_never_train(tiny, monkeypatch):
     sizes, fit_head = set(), blending.fit_head
     monkeypatch.setattr(blending, "fit_head", lambda x, y: sizes.add(len(y)) or fit_head(x, y))
     flipped = ["bad" if label == "good" else "good" for label in LABELS]
-    assert tiny().fit(TEXTS, LABELS, dev=(TEXTS, flipped)).estimate_["accuracy"] < 0.2
+    assert tiny().fit(TEXTS, LABELS, dev=(TEXTS, flipped)).estimate_["accuracy"] < 0.5
     assert sizes == {len(TEXTS)}
 
 

@@ -124,6 +124,12 @@ def test_evaluate_agrees_with_the_estimator(cli, saved, table):
     assert 0 < result["ece"] < 1
 
 
+def test_evaluate_remembers_the_columns_of_the_fit(cli, fit, table, tmp_path):
+    path = table("t.csv", review=TEXTS, reply=TEXTS[::-1], mood=LABELS)
+    fit(path, "--text", "review", "--label", "mood")
+    assert json.loads(cli("evaluate", tmp_path / "m", path, "--json")[1])["accuracy"] == 1
+
+
 def test_calibration_error_on_a_worked_case():
     confidence, correct = np.array([1, 0.9, 0.55, 0.55]), np.array([True, False, True, True])
     assert calibration_error(confidence, correct) == pytest.approx(0.5 * 0.45 + 0.5 * 0.45)

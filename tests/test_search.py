@@ -117,6 +117,17 @@ def test_the_search_encodes_each_text_once(model):
     assert sum(tokens) == sum(map(len, PROMPT.tokens(TEXTS)))
 
 
+def test_openers_are_the_first_words_that_set_a_class_apart(model):
+    groups, words = [TEXTS[:2], TEXTS[2:]], [VOCABULARY.pieces[piece] for piece in ("▁a", "▁ab")]
+    search = CandidateSearch(
+        from_transformers(model, CPU), PROMPT, groups, SearchPlan(4, 3, openers=1), 0
+    )
+    targets = [(VOCABULARY.mask, word) for word in words]
+    first, second = (plain_scores(model, PROMPT.tokens(rows), targets).mean(0) for rows in groups)
+    expected = [{words[(first - second).argmax()]}, {words[(second - first).argmax()]}]
+    assert [{item.phrase.tokens[0] for item in own} for own in search.run(Progress())] == expected
+
+
 @given(
     st.lists(
         st.dictionaries(st.sampled_from("abcdef"), st.integers(-5, 5), min_size=1),

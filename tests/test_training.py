@@ -34,8 +34,8 @@ def test_the_losses_equal_their_definitions(family):
     encoder = RowEncoder(from_transformers(model, CPU), ROWS, 1)
     scores = plain_scores(model, ROWS, TARGETS)
     own, lengths = scores[range(3), CLASSES], torch.tensor([len(TARGETS[c]) for c in CLASSES])
-    paper = token_loss(encoder, CLASSES, TARGETS)([0, 1, 2]) / 3
-    torch.testing.assert_close(paper, -own.sum() / lengths.sum())
+    paper = token_loss(encoder, CLASSES, TARGETS)([0, 1, 2])
+    torch.testing.assert_close(paper, -own.sum() / 3)
     expected = -(own / lengths + own - scores.logsumexp(1)).sum()
     torch.testing.assert_close(contrast_loss(encoder, CLASSES, [TARGETS], 0)([0, 1, 2]), expected)
 
@@ -85,7 +85,7 @@ def test_a_batch_in_parts_has_the_whole_batchs_loss():
     total = sum(
         plain_score(model, row, target).item() for row, target in zip(ROWS, own, strict=True)
     )
-    assert loss == pytest.approx(-total / sum(map(len, own)), abs=1e-4)
+    assert loss == pytest.approx(-total / 9, abs=1e-4)
 
 
 def test_a_non_finite_loss_stops_training():

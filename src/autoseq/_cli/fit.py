@@ -99,10 +99,9 @@ def fit(
         return
     show_classifier(classifier)
     folder = printable(shlex.quote(str(output)))
-    label_flag = f" --label {printable(shlex.quote(label))}" if label else ""
     print(f"\nSaved to {folder}. Next:")
     print(f"  autoseq predict {folder} new.csv -o predictions.csv")
-    print(f"  autoseq evaluate {folder} test.csv{label_flag}")
+    print(f"  autoseq evaluate {folder} test.csv")
 
 
 def show_classifier(classifier: "Classifier") -> None:

@@ -37,7 +37,7 @@ def predict(
     """Add a prediction and its confidence to every row of a table."""
     fields, _ = read_interface(model_dir)
     source = Source(data, text or (), None, encoding)
-    table = source.open(fields.names)
+    table = source.open(fields)
     columns = input_columns(table, source, fields)
     total = _count_rows(table, columns)
     if output is not None:

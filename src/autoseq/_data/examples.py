@@ -19,6 +19,8 @@ class Fields:
 
     names: tuple[str, ...]
     given: bool = True
+    # The column that held the labels, where they came from a table.
+    label: str | None = None
 
     @classmethod
     def unnamed(cls, count: int) -> "Fields":

@@ -36,8 +36,9 @@ class Source:
     label: str | None = None
     encoding: str | None = None
 
-    def open(self, names: Sequence[str] = ()) -> Table:
-        return read_table(self.path, [self.label or LABEL, *(self.text or names)], self.encoding)
+    def open(self, fields: Fields | None = None) -> Table:
+        known = [*fields.names, fields.label or LABEL] if fields else []
+        return read_table(self.path, [self.label or LABEL, *self.text, *known], self.encoding)
 
 
 def read_training(source: Source) -> Examples:
@@ -48,7 +49,7 @@ def read_training(source: Source) -> Examples:
     _, texts, labels = _labelled_rows(table, columns, label)
     if not (table.typed and any(not isinstance(label, str) for label in labels)):
         labels = _merged_spellings(table.path, [as_text(label).strip() for label in labels])
-    fields = Fields(tuple(table.columns[column] for column in columns))
+    fields = Fields(tuple(table.columns[column] for column in columns), label=table.columns[label])
     try:
         _refuse_written_forms(labels)
         return training_examples(fields, texts, labels)
@@ -58,8 +59,9 @@ def read_training(source: Source) -> Examples:
 
 def read_known(source: Source, fields: Fields, classes: list[Label]) -> Examples:
     """Dev or test rows for a classifier with these fields and classes."""
-    table = source.open(fields.names)
-    label = find_column(table, source.label or LABEL, "--label")
+    table = source.open(fields)
+    usual = fields.label if fields.label and has_column(table, fields.label) else LABEL
+    label = find_column(table, source.label or usual, "--label")
     numbers, texts, labels = _labelled_rows(table, input_columns(table, source, fields), label)
     if not texts:
         raise AutoSeqError(f"{table.path} has no rows with both a text and a label.")

@@ -23,7 +23,7 @@ from autoseq._training.rows import RowEncoder, balanced_batches
 
 BATCH = 8
 RANK = 8
-RATE = 3e-3
+RATE = 1.5e-3
 WARM_UP_STEPS = 3
 JOINT_SHARE = 0.6
 
@@ -38,8 +38,8 @@ class QuickPlan:
 
 
 PLANS = {
-    "balanced": QuickPlan(mappings=20, epochs=7, least_steps=32, most_steps=400, frozen_share=0.5),
-    "fast": QuickPlan(mappings=5, epochs=2.5, least_steps=12, most_steps=150, frozen_share=0.75),
+    "balanced": QuickPlan(mappings=8, epochs=6, least_steps=32, most_steps=400, frozen_share=0.5),
+    "fast": QuickPlan(mappings=3, epochs=2.5, least_steps=12, most_steps=150, frozen_share=0.75),
 }
 
 

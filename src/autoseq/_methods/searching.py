@@ -28,12 +28,13 @@ class Search:
 
 
 def search_plan(preset: str, classes: int, max_tokens: int = 20) -> SearchPlan:
-    """The paper's search, or one whose rows and width shrink as classes multiply."""
+    """The paper's search, or a narrow one whose rows shrink as classes multiply."""
     if preset == "paper":
         return SearchPlan(50, max_tokens)
-    rows, width = (48, 20) if preset == "balanced" else (16, 10)
-    width = width if classes <= 16 else width // 2
-    return SearchPlan(width, max_tokens, rows_per_class=max(4, rows // classes), rivals=7)
+    rows, width = (96, 8) if preset == "balanced" else (32, 4)
+    return SearchPlan(
+        width, min(max_tokens, 5), min(32, max(4, rows // classes)), rivals=7, openers=width
+    )
 
 
 def search_only(job: Job, default_model: str, width: int) -> Search:

@@ -104,6 +104,7 @@ def _manifest(model: Classifier) -> dict[str, Any]:
         ],
         "fields": model.fields.names,
         "fields_named": model.fields.given,
+        "label_column": model.fields.label,
         "template": asdict(model.prompt.template),
         "max_tokens": model.prompt.max_tokens,
         "phrase_weight": model.blend.phrase_weight,

@@ -42,7 +42,9 @@ def read_interface(folder: Path) -> tuple[Fields, list[Label]]:
     """What a model takes and gives, so that a table can be checked before the weights load."""
     manifest = read_manifest(folder)
     try:
-        fields = Fields(tuple(manifest["fields"]), manifest["fields_named"])
+        fields = Fields(
+            tuple(manifest["fields"]), manifest["fields_named"], manifest["label_column"]
+        )
         return fields, [entry["label"] for entry in manifest["classes"]]
     except (KeyError, TypeError) as error:
         raise damaged(folder / MANIFEST, repr(error)) from error

@@ -28,8 +28,20 @@ class _Beam:
 
 
 @torch.no_grad()
+def first_token_scores(network: Network, prompt: Prompt, batches: Sequence[Encoded]) -> Tensor:
+    """[vocabulary]: each token's mean log-probability as a phrase's first."""
+    tree = Tree([prompt.opening])
+    return _NextTokens(network, batches, tree).summed(tree.leaves)[0] / sum(map(len, batches))
+
+
+@torch.no_grad()
 def beam_search(
-    network: Network, prompt: Prompt, batches: Sequence[Encoded], width: int, max_tokens: int
+    network: Network,
+    prompt: Prompt,
+    batches: Sequence[Encoded],
+    width: int,
+    max_tokens: int,
+    first_tokens: Sequence[int] | None = None,
 ) -> list[Found]:
     """The `width` most probable distinct phrases that the beam meets, best first."""
     vocabulary = prompt.vocabulary
@@ -42,6 +54,8 @@ def beam_search(
 
     anywhere = torch.full((network.shape.vocabulary,), -torch.inf)
     anywhere[vocabulary.phrase_tokens] = 0
+    at_the_start = torch.full_like(anywhere, -torch.inf)
+    at_the_start[list(first_tokens or vocabulary.phrase_tokens)] = 0
     after_punctuation = anywhere.clone()
     after_punctuation[list(vocabulary.punctuation)] = -torch.inf
     endings = [vocabulary.end, vocabulary.mask_end] if prompt.opening else [vocabulary.end]
@@ -54,8 +68,10 @@ def beam_search(
             if text := vocabulary.decode(beam.tokens):
                 phrase = Phrase(text, beam.tokens)
                 kept += [Found(phrase, float(row[ending]), ending) for ending in endings]
-            punctuated = beam.tokens and beam.tokens[-1] in vocabulary.punctuation
-            row += after_punctuation if punctuated else anywhere
+            if not beam.tokens:
+                row += at_the_start
+            else:
+                row += after_punctuation if beam.tokens[-1] in vocabulary.punctuation else anywhere
         kept = _best_distinct(kept, width)
         if len(live[0].tokens) == max_tokens:
             break

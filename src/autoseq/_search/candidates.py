@@ -7,10 +7,13 @@ from dataclasses import dataclass
 import torch
 
 from autoseq._core.progress import Progress
-from autoseq._search.beam import Found, beam_search
+from autoseq._search.beam import Found, beam_search, first_token_scores
 from autoseq._t5.network import Encoded, Network, Tokens
 from autoseq._t5.scoring import GROUP_NODES, score_encoded
 from autoseq._text.prompt import Phrase, Prompt
+
+# How many of a class's most probable first words may become its openers.
+OPENER_POOL = 300
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,9 @@ class SearchPlan:
     # Limits that keep the cost linear in classes and flat in rows. None is the paper's: all.
     rows_per_class: int | None = None
     rivals: int | None = None
+    # If set, phrases open with one of this many words, those that most set their class apart.
+    # A narrow beam otherwise holds nothing but what follows any text, such as "Thank you."
+    openers: int | None = None
 
 
 @dataclass(frozen=True)
@@ -54,15 +60,32 @@ class CandidateSearch:
     def run(self, progress: Progress) -> list[list[Candidate]]:
         """For each class, all that its beam kept, the most probable first."""
         plan, found = self._plan, []
+        openers = self._openers(plan.openers, progress) if plan.openers else {}
         with progress.stage("Searching for phrases", len(self._rows)) as advance:
             for label in range(len(self._rows)):
-                batches = self._batches(label)
+                limits = plan.width, plan.max_tokens, openers.get(label)
                 found.append(
-                    beam_search(self._network, self._prompt, batches, plan.width, plan.max_tokens)
+                    beam_search(self._network, self._prompt, self._batches(label), *limits)
                 )
                 self._free_projections()
                 advance(1)
         return self._rerank(found, progress)
+
+    def _openers(self, count: int, progress: Progress) -> dict[int, list[int]]:
+        """Eq. 4 on first words alone, which costs one decoder step for the whole vocabulary."""
+        words, scores = torch.tensor(self._prompt.vocabulary.word_tokens), []
+        with progress.stage("Reading each class's rows", len(self._rows)) as advance:
+            for label in range(len(self._rows)):
+                batches = self._batches(label)
+                scores.append(first_token_scores(self._network, self._prompt, batches)[words])
+                self._free_projections()
+                advance(1)
+        total, openers = torch.stack(scores).sum(0), {}
+        for label, own in enumerate(scores):
+            pool = own.topk(min(OPENER_POOL, len(own))).indices
+            contrast = (own - (total - own) / (len(scores) - 1))[pool]
+            openers[label] = words[pool[contrast.topk(min(count, len(pool))).indices]].tolist()
+        return openers
 
     def _rerank(self, found: list[list[Found]], progress: Progress) -> list[list[Candidate]]:
         classes = len(found)

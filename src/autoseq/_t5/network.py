@@ -30,9 +30,6 @@ class Encoded:
     def padding_bias(self) -> Tensor:
         return torch.where(self.packing.present, 0.0, HIDDEN)[:, None, None, :]
 
-    def means(self) -> Tensor:
-        return self.packing.pad(self.states).sum(1) / self.packing.present.sum(1, keepdim=True)
-
 
 class EncoderLayer(nn.Module):
     def __init__(self, shape: Architecture) -> None:

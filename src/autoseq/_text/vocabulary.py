@@ -56,6 +56,11 @@ class Vocabulary:
         )
 
     @cached_property
+    def word_tokens(self) -> list[int]:
+        """Those that start a word or a number."""
+        return sorted(t for p, t in self.pieces.items() if p[0] == WORD_START and p[1:].isalnum())
+
+    @cached_property
     def punctuation(self) -> frozenset[int]:
         return frozenset(
             token

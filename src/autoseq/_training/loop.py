@@ -43,11 +43,11 @@ class Optimiser:
 
     @contextmanager
     def _dropout(self) -> Iterator[None]:
-        network = self._rows.network
+        network, seed = self._rows.network, self._seeds.getrandbits(32)
         devices = [] if network.device.type == "cpu" else [network.device.index or 0]
         # Dropout draws from torch's global generator, which belongs to the caller.
         with torch.random.fork_rng(devices, device_type=network.device.type if devices else "cuda"):
-            torch.manual_seed(self._seeds.getrandbits(32))
+            (torch.manual_seed if devices else torch.default_generator.manual_seed)(seed)
             network.train()
             try:
                 yield

@@ -42,8 +42,4 @@ class Lora:
         """Fold the corrections into the weights, so that prediction pays nothing for them."""
         for layer, correction in self._corrections.items():
             layer.weight.addmm_(correction.up, correction.down, alpha=correction.scale)
-        self.remove()
-
-    def remove(self) -> None:
-        for layer in self._corrections:
             layer.correction = None

@@ -18,12 +18,13 @@ RIVALS = 3
 
 def token_loss(rows: RowEncoder, labels: Sequence[int], targets: Sequence[Tokens]) -> Loss:
     """The paper's loss: cross-entropy on each token of the row's own phrase."""
+    mean_length = sum(map(len, targets)) / len(targets)
 
     def loss(batch: list[int]) -> Tensor:
         own = [targets[labels[index]] for index in batch]
         wanted = torch.eye(len(batch), dtype=torch.bool, device=rows.network.device)
         scores = Scorer(rows.network, rows.encode(batch), Tree(own)).complete(wanted)
-        return -scores.diagonal().sum() * len(own) / sum(map(len, own))
+        return -scores.diagonal().sum() / mean_length
 
     return loss
 

@@ -121,7 +121,7 @@ class _AutoFit:
 
     def _searched(self, rows: list[int]) -> list[Phrase]:
         classes = len(self._job.train.classes)
-        plan = SearchPlan(width=12, max_tokens=4, rows_per_class=max(2, 24 // classes), rivals=5)
+        plan = SearchPlan(6, 4, rows_per_class=max(4, 32 // classes), rivals=5, openers=6)
         texts = self._rows.texts_by_class(rows)
         return searched_mappings(self._job, self._begun, texts, plan, most=1)[0]
 
@@ -170,5 +170,6 @@ class _AutoFit:
         if budget and (spent := time.monotonic() - job.started) > budget:
             warn(
                 f"Fitting took {spent:.0f} s, over the budget of {budget:g} s: loading the models "
-                "and reading two rows a class cannot be cut short. A smaller --model is quicker."
+                "and reading any dev rows and two rows a class cannot be cut short. "
+                "A smaller --model is quicker."
             )
