@@ -40,10 +40,9 @@ def search(
     examples = read_training(Source(train, text or (), label, encoding))
     job = plan_job(settings, examples, None, TerminalProgress())
 
-    from autoseq._methods.prompted import MODEL
     from autoseq._methods.searching import search_only
 
-    result = search_only(job, MODEL, beam)
+    result = search_only(job, beam)
     if not result.mappings:
         warn("The classes share too few distinct phrases for a mapping. Try a wider --beam.")
     names = [as_text(name) for name in examples.classes]

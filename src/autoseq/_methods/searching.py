@@ -16,6 +16,7 @@ from autoseq._text.prompt import Phrase, Prompt
 from autoseq._text.template import default_template
 
 PAPER_MAPPINGS = 20
+SEARCH_MODEL = "google-t5/t5-base"
 PAPER_SEARCH_MODEL = "google/t5-v1_1-large"
 # Far below any contrastive score, so that a class takes its name only when nothing else is left.
 _LAST_RESORT = -1e6
@@ -37,9 +38,9 @@ def search_plan(preset: str, classes: int, max_tokens: int = 20) -> SearchPlan:
     )
 
 
-def search_only(job: Job, default_model: str, width: int) -> Search:
+def search_only(job: Job, width: int) -> Search:
     """The paper's search on every row, up to limits that few-shot tables do not reach."""
-    begun = start(job, default_model, default_template(len(job.train.fields.names)))
+    begun = start(job, SEARCH_MODEL, default_template(len(job.train.fields.names)))
     plan, texts = SearchPlan(width, rows_per_class=64, rivals=9), job.train.texts_by_class()
     search = CandidateSearch(begun.checkpoint.network, begun.prompt, texts, plan, job.seed)
     candidates = search.run(job.progress)

@@ -12,6 +12,8 @@ from autoseq._text.checks import check_training_texts, checked_phrases
 from autoseq._text.prompt import Phrase, Prompt
 from autoseq._text.template import Template
 
+MODEL = "google/flan-t5-base"
+
 
 @dataclass(frozen=True)
 class Start:

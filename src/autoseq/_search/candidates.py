@@ -12,8 +12,9 @@ from autoseq._t5.network import Encoded, Network, Tokens
 from autoseq._t5.scoring import GROUP_NODES, score_encoded
 from autoseq._text.prompt import Phrase, Prompt
 
-# How many of a class's most probable first words may become its openers.
-OPENER_POOL = 300
+# How many of a class's most probable first words may become its openers. The answers to a
+# question run out much sooner than the words that could fill a blank.
+BLANK_POOL, ANSWER_POOL = 300, 24
 
 
 @dataclass(frozen=True)
@@ -80,9 +81,10 @@ class CandidateSearch:
                 scores.append(first_token_scores(self._network, self._prompt, batches)[words])
                 self._free_projections()
                 advance(1)
+        size = BLANK_POOL if self._prompt.opening else ANSWER_POOL
         total, openers = torch.stack(scores).sum(0), {}
         for label, own in enumerate(scores):
-            pool = own.topk(min(OPENER_POOL, len(own))).indices
+            pool = own.topk(min(size, len(own))).indices
             contrast = (own - (total - own) / (len(scores) - 1))[pool]
             openers[label] = words[pool[contrast.topk(min(count, len(pool))).indices]].tolist()
         return openers

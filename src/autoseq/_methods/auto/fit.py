@@ -13,21 +13,20 @@ import torch
 
 from autoseq._core.errors import counted, warn
 from autoseq._methods.auto.blending import SHORTLISTED_ROWS, Blending, make_folds
-from autoseq._methods.auto.instruction import open_question, with_options
 from autoseq._methods.auto.reading import Reading
 from autoseq._methods.holdout import DEV_ROWS, in_turns, joined
 from autoseq._methods.job import Job
 from autoseq._methods.searching import searched_mappings
-from autoseq._methods.startup import describe, start
+from autoseq._methods.startup import MODEL, describe, start
 from autoseq._methods.validation import estimate_accuracy
 from autoseq._model.classifier import Classifier
 from autoseq._model.sentence import load_sentence_encoder
 from autoseq._model.summary import HeldOut
 from autoseq._search.candidates import SearchPlan
+from autoseq._text.instruction import open_question, with_options
 from autoseq._text.names import described_phrases, is_meaningful, name_phrases
 from autoseq._text.prompt import Phrase
 
-MODEL = "google/flan-t5-base"
 SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MOST_ROWS = {"balanced": 20_000, "fast": 2_000}
 # Choices of phrases are compared on this many rows, or two a class. The winner reads the rest.

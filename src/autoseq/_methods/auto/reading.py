@@ -7,10 +7,10 @@ from torch import Tensor
 
 from autoseq._core.progress import Advance, ignore
 from autoseq._data.examples import Text
-from autoseq._methods.auto.instruction import with_options
 from autoseq._t5.network import Network
 from autoseq._t5.scoring import Scorer
 from autoseq._t5.tree import Tree
+from autoseq._text.instruction import with_options
 from autoseq._text.prompt import Phrase, Prompt
 
 # With more decoder nodes than this, only a shortlist of classes has its phrases scored.

@@ -1,4 +1,4 @@
-"""What `auto` asks an instruction-tuned T5."""
+"""What an instruction-tuned T5 is asked, in place of a blank."""
 
 from collections.abc import Sequence
 from dataclasses import replace
