@@ -175,3 +175,20 @@ def test_bad_input_exits_with_2_before_any_model_loads(cli, saved, train, table,
         code, out, err = cli(*arguments)
         assert (code, out) == (2, "")
         assert message in err
+
+
+def test_a_very_long_table_keeps_its_order(cli, tiny, table, tmp_path, monkeypatch):
+    tiny(method="finetune").fit(TEXTS, LABELS).save(tmp_path / "m")
+    held, parts = [], classifier.Classifier.parts
+    monkeypatch.setattr(
+        classifier.Classifier,
+        "parts",
+        lambda m, rows, *r: held.append(len(rows)) or parts(m, rows, *r),
+    )
+    path = table("long.csv", id=range(100_000), text=["good", "bad bad"] * 50_000)
+    code, out, err = cli("predict", tmp_path / "m", path)
+    rows = records(out)
+    assert (code, "Predicting 100,000 rows" in err) == (0, True)
+    assert [int(row["id"]) for row in rows] == list(range(100_000))
+    assert len({(row["text"], row["prediction"]) for row in rows}) == 2
+    assert max(held) == classifier.CHUNK_ROWS

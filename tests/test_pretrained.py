@@ -40,6 +40,13 @@ def test_tokens_and_scores_equal_transformers(name):
     torch.testing.assert_close(scores, expected, atol=1e-3, rtol=0)
 
 
+@pytest.mark.parametrize(("name", "has_blank"), [(ORIGINAL, True), (FLAN, False)])
+def test_only_a_checkpoint_that_fills_blanks_is_given_one(name, has_blank):
+    model = AutoSeqClassifier(method="autoword", model=name, preset="fast")
+    model.fit(["I loved it", "I hated it"], ["good", "bad"])
+    assert bool(model._classifier.prompt.opening) == has_blank
+
+
 def test_the_demo(cli):
     code, out, err = cli("demo", "--model", FLAN)
     assert (code, "warning" in err) == (0, False)

@@ -10,15 +10,12 @@ from autoseq._methods.holdout import hold_out
 from autoseq._methods.job import Job
 from autoseq._methods.quick_tuning import PLANS, tune_quickly
 from autoseq._methods.searching import PAPER_MAPPINGS, search_plan, searched_mappings
-from autoseq._methods.startup import MODEL, Start, describe, start
+from autoseq._methods.startup import MODEL, describe, natural_prompt, start
 from autoseq._methods.validation import calibrating_weight, estimate_accuracy
 from autoseq._model.blend import Blend
 from autoseq._model.classifier import Classifier
 from autoseq._model.summary import HeldOut
-from autoseq._t5.scoring import score_encoded
-from autoseq._text.instruction import open_question
 from autoseq._text.names import name_phrases
-from autoseq._text.prompt import Prompt
 from autoseq._text.template import Template, default_template
 
 PAPER_MODEL = "google/t5-v1_1-base"
@@ -45,8 +42,8 @@ def fit_prompted(job: Job) -> Classifier:
     fields = train.fields.names
     template = default_template(len(fields)) if variant.has_blank else _bare_template(fields)
     begun = start(job, PAPER_MODEL if paper else MODEL, template)
-    if variant.has_blank and not paper and job.template is None and not _fills_blanks(begun):
-        begun = replace(begun, prompt=replace(begun.prompt, template=open_question(len(fields))))
+    if variant.has_blank:
+        begun = replace(begun, prompt=natural_prompt(job, begun.checkpoint))
     prompt, network = begun.prompt, begun.checkpoint.network
     holdout = hold_out(train, job.dev, job.seed, every_dev_row=paper)
     searches = begun.phrases is None and variant.phrase_tokens is not None
@@ -77,14 +74,6 @@ def fit_prompted(job: Job) -> Classifier:
     return Classifier(
         train.fields, train.classes, prompt, phrases, network, blend, summary, held_out
     )
-
-
-def _fills_blanks(begun: Start) -> bool:
-    """A pre-trained T5 answers a blank with its sentinel. Flan has forgotten how."""
-    network, vocabulary = begun.checkpoint.network, begun.checkpoint.vocabulary
-    cloze = Prompt(Template((0, " "), (" in the park.",)), vocabulary)
-    encoded = network.encode(cloze.tokens([("The children",)]))
-    return float(score_encoded(network, encoded, [cloze.opening]).exp()) > 0.5
 
 
 def _bare_template(names: tuple[str, ...]) -> Template:

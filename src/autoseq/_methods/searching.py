@@ -7,7 +7,7 @@ from os import fspath
 from autoseq._core.errors import counted, warn
 from autoseq._data.examples import Text
 from autoseq._methods.job import Job
-from autoseq._methods.startup import Start, start
+from autoseq._methods.startup import Start, natural_prompt, start
 from autoseq._search.candidates import Candidate, CandidateSearch, SearchPlan
 from autoseq._search.mappings import PhraseMapping, top_mappings
 from autoseq._t5.checkpoint import load_checkpoint
@@ -51,12 +51,12 @@ def search_only(job: Job, width: int) -> Search:
 def searched_mappings(
     job: Job, begun: Start, texts_by_class: Sequence[Sequence[Text]], plan: SearchPlan, most: int
 ) -> list[list[Phrase]]:
-    searcher = begun.checkpoint
+    searcher, prompt = begun.checkpoint, begun.prompt
     default = PAPER_SEARCH_MODEL if job.settings.preset == "paper" else searcher.name
     if (name := fspath(job.settings.search_model or default)) != searcher.name:
         with job.progress.stage(f"Loading {name}"):
             searcher = load_checkpoint(name, searcher.network.hardware)
-    prompt = Prompt(begun.prompt.template, searcher.vocabulary)
+        prompt = natural_prompt(job, searcher)
     search = CandidateSearch(searcher.network, prompt, texts_by_class, plan, job.seed)
     same_tokens = searcher.vocabulary.pieces == begun.prompt.vocabulary.pieces
     return _spoken_mappings(job, search.run(job.progress), begun.prompt, same_tokens, most)

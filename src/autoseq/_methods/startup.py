@@ -8,9 +8,11 @@ from autoseq._methods.job import Job
 from autoseq._model.summary import Summary
 from autoseq._t5.checkpoint import Checkpoint, load_checkpoint, load_vocabulary
 from autoseq._t5.hardware import choose_hardware
+from autoseq._t5.scoring import score_encoded
 from autoseq._text.checks import check_training_texts, checked_phrases
+from autoseq._text.instruction import open_question
 from autoseq._text.prompt import Phrase, Prompt
-from autoseq._text.template import Template
+from autoseq._text.template import Template, default_template
 
 MODEL = "google/flan-t5-base"
 
@@ -22,15 +24,31 @@ class Start:
     phrases: list[Phrase] | None
 
 
-def start(job: Job, default_model: str, default_template: Template) -> Start:
+def start(job: Job, default_model: str, template: Template) -> Start:
     """Check the texts and phrases against the tokenizer, and only then fetch the weights."""
     hardware = choose_hardware(job.settings.device)
     name = fspath(job.settings.model or default_model)
     with job.progress.stage(f"Loading {name}"):
-        prompt = Prompt(job.template or default_template, load_vocabulary(name))
+        prompt = Prompt(job.template or template, load_vocabulary(name))
         phrases = None if job.phrases is None else checked_phrases(prompt, job.phrases)
         check_training_texts(prompt, job.train.texts + (job.dev.texts if job.dev else []))
         return Start(load_checkpoint(name, hardware, prompt.vocabulary), prompt, phrases)
+
+
+def natural_prompt(job: Job, checkpoint: Checkpoint) -> Prompt:
+    """The user's template, the paper's, or a question for a checkpoint that cannot fill blanks."""
+    fields = len(job.train.fields.names)
+    cloze = job.settings.preset == "paper" or _fills_blanks(checkpoint)
+    template = default_template(fields) if cloze else open_question(fields)
+    return Prompt(job.template or template, checkpoint.vocabulary)
+
+
+def _fills_blanks(checkpoint: Checkpoint) -> bool:
+    """A pre-trained T5 answers a blank with its sentinel. Flan has forgotten how."""
+    network = checkpoint.network
+    cloze = Prompt(Template((0, " "), (" in the park.",)), checkpoint.vocabulary)
+    encoded = network.encode(cloze.tokens([("The children",)]))
+    return float(score_encoded(network, encoded, [cloze.opening]).exp()) > 0.5
 
 
 def describe(
