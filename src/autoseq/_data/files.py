@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -66,9 +66,9 @@ def read_known(source: Source, fields: Fields, classes: list[Label]) -> Examples
     if not texts:
         raise AutoSeqError(f"{table.path} has no rows with both a text and a label.")
     places = []
-    spellings = class_places(classes)
+    place_of = class_finder(classes)
     for number, value in zip(numbers, labels, strict=True):
-        place = spellings.get(as_text(value), spellings.get(folded(value)))
+        place = place_of(value)
         if place is None:
             raise AutoSeqError(
                 f"{table.path}, row {number}: the label {listing([value])} is not among the "
@@ -78,9 +78,10 @@ def read_known(source: Source, fields: Fields, classes: list[Label]) -> Examples
     return Examples(fields, texts, classes, places)
 
 
-def class_places(classes: Sequence[Label]) -> dict[str, int]:
-    """Each class's place by its exact and its folded spelling."""
-    return {spell(c): place for spell in (folded, as_text) for place, c in enumerate(classes)}
+def class_finder(classes: Sequence[Label]) -> Callable[[Any], int | None]:
+    """Finds a class's place by its exact spelling, or else by its folded one."""
+    places = {spell(c): place for spell in (folded, as_text) for place, c in enumerate(classes)}
+    return lambda name: places.get(as_text(name), places.get(folded(name)))
 
 
 def input_columns(table: Table, source: Source, fields: Fields) -> list[int]:

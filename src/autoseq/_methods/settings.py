@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from autoseq._core.errors import AutoSeqError, listing
-from autoseq._data.cells import as_text, folded
+from autoseq._data.cells import as_text
 from autoseq._data.examples import Label
-from autoseq._data.files import class_places
+from autoseq._data.files import class_finder
 
 METHODS = ("auto", "autoseq", "autoword", "manual", "finetune")
 PRESETS = ("fast", "balanced", "paper")
@@ -74,9 +74,9 @@ def texts_by_class(given: ByClass | None, classes: Sequence[Label], what: str) -
     entries = _read_json(Path(given), what) if isinstance(given, str | PathLike) else given
     if not isinstance(entries, Mapping):
         raise AutoSeqError(f'{source}{what} must go from class to text: {{"spam": "Buy now!"}}.')
-    places, texts = class_places(classes), {}
+    place_of, texts = class_finder(classes), {}
     for name, text in entries.items():
-        place = places.get(as_text(name), places.get(folded(name)))
+        place = place_of(name)
         if place is None or place in texts:
             problem = "is not a class" if place is None else "comes twice"
             raise AutoSeqError(

@@ -37,10 +37,12 @@ def start(job: Job, default_model: str, template: Template) -> Start:
 
 def natural_prompt(job: Job, checkpoint: Checkpoint) -> Prompt:
     """The user's template, the paper's, or a question for a checkpoint that cannot fill blanks."""
+    if job.template is not None:
+        return Prompt(job.template, checkpoint.vocabulary)
     fields = len(job.train.fields.names)
     cloze = job.settings.preset == "paper" or _fills_blanks(checkpoint)
     template = default_template(fields) if cloze else open_question(fields)
-    return Prompt(job.template or template, checkpoint.vocabulary)
+    return Prompt(template, checkpoint.vocabulary)
 
 
 def _fills_blanks(checkpoint: Checkpoint) -> bool:

@@ -16,10 +16,10 @@ from autoseq._data.examples import Text
 from autoseq._t5.checkpoint import opening
 from autoseq._t5.hardware import Hardware
 from autoseq._t5.packing import Packing, batches_by_length
-from autoseq._text.prompt import as_typed
+from autoseq._text.prompt import CHARACTERS_PER_TOKEN, as_typed
 
 MAX_TOKENS = 256
-_MAX_CHARACTERS = 24 * MAX_TOKENS
+_MAX_CHARACTERS = CHARACTERS_PER_TOKEN * MAX_TOKENS
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from autoseq._text.checks import checked_phrases
+from autoseq._text.checks import UNREADABLE, checked_phrases
 from autoseq._text.prompt import MAX_PHRASE_TOKENS, Phrase, Prompt
 
 
@@ -32,7 +32,7 @@ def name_phrases(prompt: Prompt, classes: Sequence[object]) -> list[Phrase]:
         phrase
         if uses[phrase.tokens] == 1
         and 0 < len(phrase.tokens) <= MAX_PHRASE_TOKENS
-        and prompt.vocabulary.unknown_share(phrase.text) <= 0.5
+        and prompt.vocabulary.unknown_share(phrase.text) <= UNREADABLE
         else next(free)
         for phrase in phrases
     ]

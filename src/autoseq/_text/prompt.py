@@ -10,7 +10,7 @@ from autoseq._text.vocabulary import Vocabulary
 MAX_TOKENS = 512
 MAX_PHRASE_TOKENS = 64
 # No token is this long on average, so clipping a field here first loses nothing.
-_CHARACTERS_PER_TOKEN = 24
+CHARACTERS_PER_TOKEN = 24
 _STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 
 
@@ -62,7 +62,7 @@ class Prompt:
 
     def encode(self, row: Sequence[str]) -> EncodedRow:
         whole = [as_typed(field) for field in row]
-        fields = [field[: self.max_tokens * _CHARACTERS_PER_TOKEN] for field in whole]
+        fields = [field[: self.max_tokens * CHARACTERS_PER_TOKEN] for field in whole]
         while len(tokens := self._tokens(fields)) > self.max_tokens:
             fields = self._shortened(fields, len(tokens) - self.max_tokens)
         spelled = self.vocabulary.unknown not in tokens
