@@ -10,11 +10,12 @@ import plain
 from autoseq import AutoSeqClassifier
 from autoseq._bench.results import environment
 from autoseq._bench.splits import Split, load_split
+from autoseq._core.hardware import choose_hardware
 from autoseq._core.progress import Progress
-from autoseq._model.folder import load_classifier
 from autoseq._search.candidates import CandidateSearch, SearchPlan
-from autoseq._t5.checkpoint import load_checkpoint, load_vocabulary, our_name
-from autoseq._t5.hardware import choose_hardware
+from autoseq._storage.folder import load_classifier
+from autoseq._storage.manifest import read_manifest
+from autoseq._t5.checkpoint import load_network, load_vocabulary, our_name
 from autoseq._text.prompt import Prompt
 from autoseq._text.template import default_template
 from harness import Result, cost, measure, print_markdown, timed
@@ -34,7 +35,7 @@ def by_class(split: Split) -> list[list[tuple[str, ...]]]:
 
 def fast_search(split: Split, device: str) -> Result:
     network, prompt = (
-        load_checkpoint(SEARCH_MODEL, choose_hardware(device)).network,
+        load_network(SEARCH_MODEL, choose_hardware(device)),
         prompt_for(SEARCH_MODEL),
     )
     with timed() as result:
@@ -100,7 +101,7 @@ def plain_fit(split: Split, device: str, phrases: dict[str, str]) -> Result:
 
 
 def fast_predict(split: Split, device: str, folder: Path) -> Result:
-    model = load_classifier(folder, device)
+    model = load_classifier(read_manifest(folder), device)
     model.probabilities(split.test.texts[:8])
     with timed() as result:
         probabilities = model.probabilities(split.test.texts)
@@ -118,8 +119,8 @@ def bare_encoder(split: Split, device: str) -> Result:
 
 @torch.no_grad()
 def plain_predict(split: Split, device: str, folder: Path) -> Result:
-    fitted = load_classifier(folder, "cpu")
-    model = with_weights(plain.load(MODEL, "cpu"), fitted.network.state_dict()).to(device)
+    fitted = load_classifier(read_manifest(folder), "cpu")
+    model = with_weights(plain.load(MODEL, "cpu"), fitted.engine.network.state_dict()).to(device)
     rows, targets = (
         fitted.prompt.tokens(split.test.texts),
         list(map(fitted.prompt.target, fitted.phrases)),
@@ -128,7 +129,7 @@ def plain_predict(split: Split, device: str, folder: Path) -> Result:
     with timed() as result:
         for batch in plain.length_batches(rows, 64):
             scores[batch] = plain.target_scores(model, [rows[n] for n in batch], targets, False)
-    logits = fitted.blend.phrase_weight * scores + fitted.blend.log_prior
+    logits = fitted.blend.phrase_weight * scores + torch.tensor(fitted.blend.log_prior)
     return result | {"labels": logits.argmax(1).tolist()}
 
 

@@ -79,4 +79,4 @@ def no_model_loads(monkeypatch):
         raise AssertionError("a model was loaded before the input was checked")
 
     monkeypatch.setattr("autoseq._methods.startup.load_vocabulary", refuse)
-    monkeypatch.setattr("autoseq._model.folder.load_classifier", refuse)
+    monkeypatch.setattr("autoseq._storage.folder.load_classifier", refuse)

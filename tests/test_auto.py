@@ -9,22 +9,22 @@ from scipy.special import log_softmax
 from transformers import BertModel
 
 from autoseq import AutoSeqWarning, load
-from autoseq._methods.auto import blending, fit
+from autoseq._engines.sentence import load_sentence_encoder
+from autoseq._methods.auto import fit, heads
 from autoseq._methods.auto.weighing import OWN_SPREAD, PRIOR, weigh
-from autoseq._model.sentence import load_sentence_encoder
 from tiny import CPU, LABELS, TEXTS, plain_scores, rows_of, tiny_t5
 
 
 @torch.no_grad()
 def plain_sentence(folder, tokenizer, text):
-    tokens = torch.tensor([tokenizer.encode(text).ids])
+    tokens = torch.tensor(tokenizer.tokens([(text,)]))
     return BertModel.from_pretrained(folder)(tokens).last_hidden_state[0].mean(0)
 
 
 def test_the_sentence_encoder_equals_transformers(sentence_model):
     encoder, texts = load_sentence_encoder(sentence_model, CPU), ["cat", "dog " * 400, "it was red"]
     expected = torch.stack([plain_sentence(sentence_model, encoder.tokenizer, t) for t in texts])
-    torch.testing.assert_close(encoder.embed([(t,) for t in texts]), expected, atol=1e-5, rtol=0)
+    np.testing.assert_allclose(encoder.embed([(t,) for t in texts]), expected, atol=1e-5)
 
 
 @torch.no_grad()
@@ -39,16 +39,17 @@ def test_a_saved_model_predicts_as_its_formula_says(tiny, sentence_model, tmp_pa
         row = model.prompt.encode([text]).tokens
         states = t5.encoder(torch.tensor([row])).last_hidden_state
         views = {
+            "encoder": states[0].mean(0),
             "decoder": t5.decoder(torch.tensor([[0]]), encoder_hidden_states=states)[0][0, 0],
-            "sentence": plain_sentence(sentence_model, model.sentence_encoder.tokenizer, text),
+            "sentence": plain_sentence(sentence_model, model.embedder.tokenizer, text),
         }
-        logits = blend.log_prior.clone()
+        logits = torch.tensor(blend.log_prior)
         for name, view in views.items():
-            logits += blend.heads[name].weight @ (view / view.norm()) + blend.heads[name].bias
-        scores = (
-            plain_scores(t5, [row], list(map(model.prompt.target, model.phrases)))[0]
-            - blend.centres
-        )
+            head = blend.heads[name]
+            logits += torch.tensor(head.weight @ (view / view.norm()).numpy() + head.bias)
+        scores = plain_scores(t5, [row], list(map(model.prompt.target, model.phrases)))[
+            0
+        ] - torch.tensor(blend.centres)
         order = logits.argsort(descending=True)
         scores[order[6:]] = scores[order[:6]].min()
         expected = (logits + blend.phrase_weight * scores).softmax(0)
@@ -67,18 +68,18 @@ def test_weights_follow_the_evidence_from_their_prior():
     labels = dice.integers(0, 3, 200)
     parts = {name: dice.normal(size=(200, 3)) for name in PRIOR}
     parts["phrases"] += 2 * np.eye(3)[labels]
-    weights, loss = weigh(parts, np.zeros(3), labels)
+    weights, loss = weigh(parts, np.zeros(3), np.eye(3)[labels])
     assert weights["phrases"] > 5 * max(weights["decoder"], weights["sentence"])
 
     def plain_loss(weights):
         moves = np.log([weights[name] / PRIOR[name] for name in parts])
-        penalty = moves @ np.linalg.inv(1 + OWN_SPREAD**2 * np.eye(3)) @ moves / 2
+        penalty = moves @ np.linalg.inv(1 + OWN_SPREAD**2 * np.eye(len(PRIOR))) @ moves / 2
         logits = sum(weights[name] * parts[name] for name in parts)
         return penalty - log_softmax(logits, 1)[range(200), labels].sum()
 
     assert loss == pytest.approx(plain_loss(weights), abs=1e-3)
     assert all(plain_loss(weights | {n: weights[n] * f}) > loss for n in parts for f in (0.9, 1.1))
-    assert weigh({n: p[:0] for n, p in parts.items()}, np.zeros(3), labels[:0])[0] == PRIOR
+    assert weigh({n: p[:0] for n, p in parts.items()}, np.zeros(3), np.zeros((0, 3)))[0] == PRIOR
 
 
 def test_held_out_scores_are_kept_and_owe_nothing_to_their_own_labels(tiny, tmp_path):
@@ -94,8 +95,8 @@ def test_held_out_scores_are_kept_and_owe_nothing_to_their_own_labels(tiny, tmp_
 
 
 def test_dev_rows_judge_and_never_train(tiny, monkeypatch):
-    sizes, fit_head = set(), blending.fit_head
-    monkeypatch.setattr(blending, "fit_head", lambda x, y: sizes.add(len(y)) or fit_head(x, y))
+    sizes, fit_head = set(), heads.fit_head
+    monkeypatch.setattr(heads, "fit_head", lambda x, y: sizes.add(len(y)) or fit_head(x, y))
     flipped = ["bad" if label == "good" else "good" for label in LABELS]
     assert tiny().fit(TEXTS, LABELS, dev=(TEXTS, flipped)).estimate_["accuracy"] < 0.5
     assert sizes == {len(TEXTS)}

@@ -51,7 +51,7 @@ def test_fit_shows_phrases_shares_and_what_to_run_next(fit, train, tmp_path):
     code, out, err = fit(train)
     assert code == 0
     assert load(tmp_path / "m").method == "auto"
-    assert ["good", "good"] in [line.split() for line in out.splitlines()]
+    assert ["good", "good", "50%"] in [line.split() for line in out.splitlines()]
     assert "Share in each prediction: the phrases" in out
     assert f"autoseq predict {tmp_path / 'm'}" in out
     assert "16 rows in 2 classes" in err

@@ -10,8 +10,9 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from autoseq import AutoSeqClassifier, load
-from autoseq._t5.checkpoint import load_checkpoint
-from autoseq._t5.hardware import choose_hardware
+from autoseq._core.hardware import choose_hardware
+from autoseq._core.hub import licence_of, revision_of
+from autoseq._t5.checkpoint import load_network, load_vocabulary
 from autoseq._t5.scoring import score_encoded
 from autoseq._text.prompt import Prompt
 from autoseq._text.template import default_template
@@ -24,14 +25,15 @@ ORIGINAL, FLAN = "google-t5/t5-small", "google/flan-t5-small"
 
 @pytest.mark.parametrize("name", [ORIGINAL, FLAN])
 def test_tokens_and_scores_equal_transformers(name):
-    checkpoint = load_checkpoint(name, choose_hardware("cpu"))
-    network, prompt = checkpoint.network, Prompt(default_template(1), checkpoint.vocabulary)
-    assert re.fullmatch("[0-9a-f]{40}", checkpoint.revision)
+    network = load_network(name, choose_hardware("cpu"))
+    prompt = Prompt(default_template(1), load_vocabulary(name))
+    assert re.fullmatch("[0-9a-f]{40}", revision_of(name))
+    assert licence_of(name) == "apache-2.0"
     rows = prompt.tokens([("A wonderful movie.",), ("no </s> fun <extra_id_0> \uff1c/s\uff1e",)])
     assert (
         rows[0] == AutoTokenizer.from_pretrained(name)("A wonderful movie.<extra_id_0>").input_ids
     )
-    assert not checkpoint.vocabulary.controls & set(rows[1][:-2])
+    assert not prompt.vocabulary.controls & set(rows[1][:-2])
     targets = [
         prompt.target(prompt.phrase(text)) for text in ("Highly recommended.", "Not for me.")
     ]

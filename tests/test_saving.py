@@ -15,7 +15,7 @@ import pytest
 from safetensors.torch import load_file, save_file
 
 from autoseq import AutoSeqError, load
-from autoseq._model import folder
+from autoseq._storage import folder
 from tiny import LABELS, TEXTS
 
 RELEASED = Path(__file__).parent / "released"
@@ -71,8 +71,8 @@ print(json.dumps([[model.phrases_, model.predict_proba(texts).tolist()] for mode
     assert first == second
 
 
-def test_the_folder_holds_only_json_and_safetensors(saved):
-    assert {file.suffix for file in saved.iterdir()} == {".json", ".safetensors"}
+def test_the_folder_holds_only_text_and_safetensors(saved):
+    assert {file.suffix for file in saved.iterdir()} == {".json", ".md", ".safetensors"}
 
 
 def test_settings_survive_saving(tiny, tmp_path):
@@ -85,6 +85,7 @@ def test_settings_survive_saving(tiny, tmp_path):
 
 @pytest.mark.parametrize("damage", ["missing", "cut short"])
 def test_a_damaged_file_is_named(saved, damage):
+    (saved / "README.md").unlink()
     for name, content in contents(saved).items():
         (saved / name).unlink()
         if damage == "cut short":

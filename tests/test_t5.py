@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autoseq import AutoSeqError
+from autoseq._core.batching import batches_by_length
+from autoseq._core.hardware import bfloat16_product, choose_hardware, onednn_product
 from autoseq._t5 import scoring
-from autoseq._t5.checkpoint import from_transformers, load_checkpoint
+from autoseq._t5.checkpoint import from_transformers, load_network, load_vocabulary
 from autoseq._t5.decoder import TreeDecoder
-from autoseq._t5.hardware import bfloat16_product, choose_hardware, onednn_product
-from autoseq._t5.packing import batches_by_length
 from autoseq._t5.scoring import MARGIN, Scorer, score_encoded
 from autoseq._t5.tree import Tree
 from tiny import CPU, plain_score, plain_scores, save_checkpoint, tiny_t5
@@ -147,7 +147,7 @@ def test_batches_hold_every_row_once_within_the_limits(lengths, tokens, rows):
 
 
 def test_a_checkpoint_folder_loads_as_it_was_saved(tmp_path, family):
-    network = load_checkpoint(save_checkpoint(tmp_path, family), CPU).network
+    network = load_network(save_checkpoint(tmp_path, family), CPU)
     scores = score_encoded(network, network.encode(ROWS), TARGETS)
     torch.testing.assert_close(scores, plain_scores(tiny_t5(family), ROWS, TARGETS), **TOLERANCE)
 
@@ -165,7 +165,7 @@ def test_the_multilingual_t5_equals_transformers():
 
 def test_other_kinds_of_model_are_refused(sentence_model):
     with pytest.raises(AutoSeqError, match="not a T5"):
-        load_checkpoint(sentence_model, CPU)
+        load_vocabulary(sentence_model)
 
 
 def test_a_missing_device_lists_those_there_are():

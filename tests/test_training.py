@@ -11,17 +11,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autoseq import AutoSeqError, AutoSeqWarning
+from autoseq._core.progress import ignore
 from autoseq._data.examples import Fields, training_examples
 from autoseq._methods import paper_tuning
 from autoseq._methods.holdout import hold_out
-from autoseq._methods.tuning import score_mappings
-from autoseq._methods.validation import calibrating_weight, choose, estimate_accuracy
+from autoseq._methods.lesson import PhraseLesson
+from autoseq._methods.validation import Marks, calibrating_weight, choose
 from autoseq._t5.checkpoint import from_transformers
 from autoseq._t5.scoring import score_encoded
+from autoseq._training.batches import balanced_batches
 from autoseq._training.loop import Optimiser
 from autoseq._training.lora import Lora
 from autoseq._training.losses import contrast_loss, token_loss
-from autoseq._training.rows import RowEncoder, balanced_batches
+from autoseq._training.t5_student import T5Student
+from autoseq._trust.estimate import estimate_accuracy
 from tiny import CPU, LABELS, TEXTS, plain_score, plain_scores, save_checkpoint, tiny_t5
 
 ROWS = [[5, 6, 7, 1], [*range(4, 30), 1], [4, 1]]
@@ -31,7 +34,7 @@ CLASSES = [2, 0, 2]
 
 def test_the_losses_equal_their_definitions(family):
     model = tiny_t5(family)
-    encoder = RowEncoder(from_transformers(model, CPU), ROWS, 1)
+    encoder = T5Student(from_transformers(model, CPU), ROWS, 1)
     scores = plain_scores(model, ROWS, TARGETS)
     own, lengths = scores[range(3), CLASSES], torch.tensor([len(TARGETS[c]) for c in CLASSES])
     paper = token_loss(encoder, CLASSES, TARGETS)([0, 1, 2])
@@ -42,7 +45,9 @@ def test_the_losses_equal_their_definitions(family):
 
 def test_one_tree_scores_each_mapping_as_if_alone(family):
     model, mappings = tiny_t5(family), [TARGETS[:2], TARGETS[:0:-1]]
-    scores = score_mappings(RowEncoder(from_transformers(model, CPU), ROWS, 1), [2, 0], mappings)
+    rows = training_examples(Fields.unnamed(1), [("x",)] * 3, [0, 1, 1])
+    lesson = PhraseLesson(T5Student(from_transformers(model, CPU), ROWS, 1), rows, mappings)
+    scores = [marks.scores for marks in lesson.mark([2, 0], [0, 1], ignore)]
     expected = [plain_scores(model, [ROWS[2], ROWS[0]], mapping) for mapping in mappings]
     np.testing.assert_allclose(scores, np.stack(expected), atol=1e-4)
 
@@ -52,7 +57,7 @@ def test_frozen_layers_run_once_a_row_if_memory_allows(budget, passes):
     network, calls = from_transformers(tiny_t5("flan"), replace(CPU, memory_budget=budget)), []
     expected = network.encode(ROWS[::-1]).states
     network.encoder[0].register_forward_hook(lambda *_: calls.append(1))
-    encoder = RowEncoder(network, ROWS, 1)
+    encoder = T5Student(network, ROWS, 1)
     encoder.encode([0, 1, 2, 0])
     torch.testing.assert_close(encoder.encode([2, 1, 0]).states, expected)
     assert len(calls) == passes
@@ -60,7 +65,7 @@ def test_frozen_layers_run_once_a_row_if_memory_allows(budget, passes):
 
 def test_merged_corrections_score_as_the_unmerged_did(family):
     network = from_transformers(tiny_t5(family), CPU)
-    encoder, lora = RowEncoder(network, ROWS, 1), Lora(network, 4, 1, 0)
+    encoder, lora = T5Student(network, ROWS, 1), Lora(network, 1, 0)
     before = score_encoded(network, network.encode(ROWS), TARGETS)
     optimiser, state = Optimiser(lora.parameters(), encoder, 0), torch.get_rng_state()
     for _ in range(5):
@@ -68,7 +73,7 @@ def test_merged_corrections_score_as_the_unmerged_did(family):
     assert torch.equal(torch.get_rng_state(), state)
     tuned = score_encoded(network, network.encode(ROWS), TARGETS)
     assert (tuned > before)[range(3), CLASSES].all()
-    lora.merge()
+    lora.finish()
     torch.testing.assert_close(
         score_encoded(network, network.encode(ROWS), TARGETS), tuned, atol=1e-4, rtol=0
     )
@@ -78,8 +83,8 @@ def test_a_batch_in_parts_has_the_whole_batchs_loss():
     model = tiny_t5("flan")
     model.config.dropout_rate = 0.0
     network = from_transformers(model, replace(CPU, batch_tokens=16))
-    encoder = RowEncoder(network, ROWS, 0)
-    optimiser = Optimiser(Lora(network, 4, 0, 0).parameters(), encoder, 0)
+    encoder = T5Student(network, ROWS, 0)
+    optimiser = Optimiser(Lora(network, 0, 0).parameters(), encoder, 0)
     loss = optimiser.step(token_loss(encoder, CLASSES, TARGETS), [0, 1, 2], 0)
     own = [TARGETS[label] for label in CLASSES]
     total = sum(
@@ -90,8 +95,8 @@ def test_a_batch_in_parts_has_the_whole_batchs_loss():
 
 def test_a_non_finite_loss_stops_training():
     network = from_transformers(tiny_t5("flan"), CPU)
-    encoder = RowEncoder(network, ROWS, 0)
-    optimiser = Optimiser(Lora(network, 4, 0, 0).parameters(), encoder, 0)
+    encoder = T5Student(network, ROWS, 0)
+    optimiser = Optimiser(Lora(network, 0, 0).parameters(), encoder, 0)
     with pytest.raises(AutoSeqError, match="diverged"):
         optimiser.step(
             lambda batch: token_loss(encoder, CLASSES, TARGETS)(batch) * torch.inf, [0], 1
@@ -109,36 +114,39 @@ def test_balanced_batches_give_a_lone_row_its_turns():
 
 @given(st.lists(st.integers(0, 4), min_size=2).filter(lambda labels: len(set(labels)) > 1))
 def test_held_out_rows_never_train_the_choice_and_always_the_final_model(labels):
-    train = training_examples(Fields.unnamed(1), [("x",)] * len(labels), labels)
-    split = hold_out(train, None, 0, every_dev_row=False)
+    split = hold_out(labels, len(labels), 0, every_dev_row=False)
     assert sorted(split.train + split.dev) == split.final == list(range(len(labels)))
     assert {labels[row] for row in split.train} == set(labels)
     assert {labels[row] for row in split.dev} == {c for c in labels if labels.count(c) > 1}
-    assert hold_out(train, train, 0, every_dev_row=True).final == list(range(len(labels)))
+    assert hold_out(labels * 2, len(labels), 0, every_dev_row=True).final == split.final
+
+
+def trials(margins):
+    return [Marks(None, row > 0, np.logaddexp(0, -row)) for row in np.array(margins)]
 
 
 def test_ties_in_accuracy_go_to_the_lower_loss():
-    margins = np.array([[9, 9, -1], [1, 1, 1], [2, 2, 2]])
-    assert choose(np.stack([margins, np.zeros((3, 3))], 2), np.zeros(3, int))[0] == 2
+    assert choose(trials([[9, 9, -1], [1, 1, 1], [2, 2, 2]]))[0] == 2
 
 
 def test_a_row_does_not_choose_the_trial_that_judges_it():
-    margins = np.array([[1, -1], [-1, 1]])
-    assert not choose(np.stack([margins, np.zeros((2, 2))], 2), np.zeros(2, int))[1].any()
+    assert not choose(trials([[1, -1], [-1, 1]]))[1].any()
 
 
 def test_calibration_finds_a_known_temperature():
     dice = np.random.default_rng(0)
     logits = dice.normal(0, 2, (4000, 3))
     labels = (logits + dice.gumbel(size=logits.shape)).argmax(1)
-    assert calibrating_weight(4 * logits, labels) == pytest.approx(0.25, abs=0.02)
+    assert calibrating_weight(4 * logits, np.eye(3)[labels]) == pytest.approx(0.25, abs=0.02)
 
 
 def test_the_estimate_is_a_wilson_interval_at_the_populations_shares():
     right = np.array([True] * 16 + [False] * 4)
     expected = {"accuracy": 0.8, "low": 0.6216, "high": 0.9069}
-    assert estimate_accuracy(right, [0, 1] * 10, [0, 1]) == pytest.approx(expected, abs=1e-3)
-    assert estimate_accuracy(right, [0] * 16 + [1] * 4, [0, 1])["accuracy"] == 0.5
+    assert estimate_accuracy(right, np.array([0, 1] * 10), [1, 1]) == pytest.approx(
+        expected, abs=1e-3
+    )
+    assert estimate_accuracy(right, np.array([0] * 16 + [1] * 4), [1, 1])["accuracy"] == 0.5
 
 
 @pytest.mark.parametrize("method", ["autoseq", "autoword", "finetune"])

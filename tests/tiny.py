@@ -13,7 +13,7 @@ from transformers import (
     T5ForConditionalGeneration,
 )
 
-from autoseq._t5.hardware import Hardware, plain_product
+from autoseq._core.hardware import Hardware, plain_product
 
 FAMILIES = ("original", "flan")
 CPU = Hardware(torch.device("cpu"), plain_product)

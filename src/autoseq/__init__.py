@@ -3,22 +3,24 @@
 The names in `__all__` are the whole public interface.
 """
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from autoseq._core.errors import AutoSeqError, AutoSeqWarning
 
 if TYPE_CHECKING:
-    from autoseq._estimator import AutoSeqClassifier, load
+    from autoseq._estimators.classifier import AutoSeqClassifier
+    from autoseq._estimators.loading import load
+    from autoseq._estimators.regressor import AutoSeqRegressor
 
-__all__ = ["AutoSeqClassifier", "AutoSeqError", "AutoSeqWarning", "load"]
+__all__ = ["AutoSeqClassifier", "AutoSeqError", "AutoSeqRegressor", "AutoSeqWarning", "load"]
+_HOMES = {"AutoSeqClassifier": "classifier", "AutoSeqRegressor": "regressor", "load": "loading"}
 
 
 def __getattr__(name: str) -> Any:
     # scikit-learn takes a second to import, which `autoseq --help` should not pay.
-    if name in __all__:
-        from autoseq import _estimator
-
-        return getattr(_estimator, name)
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"autoseq._estimators.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'autoseq' has no attribute {name!r}")
 
 

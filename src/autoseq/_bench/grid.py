@@ -1,16 +1,24 @@
-"""A grid of tasks, methods and splits, run one cell at a time so that it can resume."""
+"""A grid of tasks, methods and splits. Each finished run is stored, so that it can resume."""
 
+import warnings
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from importlib import metadata
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from autoseq._bench.peers import PEERS
-from autoseq._bench.results import Run, store, stored
-from autoseq._bench.splits import PUBLISHED_SHOTS, Split, load_split
-from autoseq._core.errors import AutoSeqError, warn
+from autoseq._bench.recipes import RECIPES
+from autoseq._bench.results import Run, environment, store, stored
+from autoseq._bench.sources import Source
+from autoseq._bench.splits import PUBLISHED_SHOTS, Split, make_split
+from autoseq._bench.tasks import Task, find_task
+from autoseq._core.cluster import connected
+from autoseq._core.errors import AutoSeqError, AutoSeqWarning, warn
 from autoseq._core.progress import Progress
-from autoseq._methods.settings import METHODS, Settings
+from autoseq._methods.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -18,61 +26,111 @@ class Cell:
     task: str  # as typed: a folder's name, perhaps with ":shots"
     method: str  # as typed: a method's name, perhaps with ":preset"
     run: Run
+    posed: Task  # the task with the method's prompt
     split: Split
+
+    @property
+    def title(self) -> str:
+        return f"{self.method} on {self.task}, split {self.run.split}"
 
 
 def plan_grid(
-    data: Path,
+    source: Source,
     tasks: list[str],
     methods: list[str],
     seeds: list[int],
     test_rows: int,
     shared: dict[str, Any],
 ) -> list[Cell]:
-    """`shared` holds the options of autoseq's own methods. Peers take none of them."""
+    """Those that apply. `shared` holds the options of autoseq's own methods, not the peers'."""
     options = {method: _options(method, shared) for method in methods}
+
+    @cache
+    def split_of(name: str, shots: int, seed: int, prompt: str | None, full: bool) -> Split:
+        posed = (prompt and find_task(name).with_prompt(prompt)) or find_task(name)
+        return make_split(source, posed, seed, shots, test_rows, full)
+
     cells = []
-    for seed in dict.fromkeys(seeds):
-        for task in dict.fromkeys(tasks):
-            name, _, typed_shots = task.partition(":")
-            if typed_shots and not (typed_shots.isdecimal() and int(typed_shots)):
-                raise AutoSeqError(
-                    f"--task needs a name or name:rows, as in intents:8, not {task!r}."
-                )
-            shots = int(typed_shots or PUBLISHED_SHOTS)
-            split = load_split(data / name, seed, shots, test_rows)
-            for method, own in options.items():
-                kind = method.partition(":")[0]
-                run = Run(Path(name).name, seed, kind, shots, test_rows, split.digest(), own)
-                cells.append(Cell(task, method, run, split))
-    return cells
+    for task, seed, method in product(dict.fromkeys(tasks), dict.fromkeys(seeds), options):
+        (name, shots), kind = _name_and_shots(task), method.partition(":")[0]
+        if posed := _posed(find_task(name), kind):
+            recipe = RECIPES.get(kind, RECIPES["auto"])
+            split = split_of(name, shots, seed, recipe.prompt, recipe.full)
+            run = Run(
+                Path(name).name, seed, kind, shots, test_rows, split.digest(), options[method]
+            )
+            cells.append(Cell(task, method, run, posed, split))
+    # A split at a time, so that a grid stopped early still has every task and method.
+    return sorted(cells, key=lambda cell: seeds.index(cell.run.split))
 
 
-def run_grid(cells: list[Cell], results: Path, device: str | None, progress: Progress) -> int:
+def run_grid(
+    cells: list[Cell], results: Path, device: str | None, ray: str | None, progress: Progress
+) -> int:
     """Run every cell that has no result yet, and count those that fail."""
-    from autoseq._bench.measure import measure
-
+    # Two names for one run, as in `auto` and `auto:balanced`, share it.
+    pending = list({c.run.file_name(): c for c in cells if stored(results, c.run) is None}.values())
     failures = 0
-    pending = [cell for cell in cells if stored(results, cell.run) is None]
-    for number, cell in enumerate(pending, 1):
-        title = f"{cell.method} on {cell.task}, split {cell.run.split}"
-        progress.note(f"Run {number} of {len(pending)}: {title}")
+    for cell, outcome in _outcomes(pending, device, ray, progress):
         try:
-            store(results, cell.run, measure(cell.run, cell.split, device, progress))
+            store(results, cell.run, *outcome())
         except Exception as error:  # hours of other runs should not be lost to one
-            warn(f"{title} failed, and will be tried again next time: {error}")
+            warn(f"{cell.title} failed, and will be tried again next time: {error}")
             failures += 1
     return failures
+
+
+def _outcomes(
+    cells: list[Cell], device: str | None, ray: str | None, progress: Progress
+) -> Iterator[tuple[Cell, Callable[[], Any]]]:
+    if ray is None or not cells:
+        for number, cell in enumerate(cells, 1):
+            progress.note(f"Run {number} of {len(cells)}: {cell.title}")
+            yield cell, partial(_run, cell, device, progress)
+        return
+    with connected(ray, device) as cluster:
+        finished = cluster.as_finished(_run_remotely, [(cell, device) for cell in cells])
+        for number, (place, outcome) in enumerate(finished, 1):
+            progress.note(f"Run {number} of {len(cells)} ended: {cells[place].title}")
+            yield cells[place], outcome
+
+
+def _run(cell: Cell, device: str | None, progress: Progress) -> tuple[dict[str, Any], ...]:
+    from autoseq._bench.measure import measure
+
+    return measure(cell.run, cell.posed, cell.split, device, progress), environment()
+
+
+def _run_remotely(item: tuple[Cell, str | None]) -> tuple[dict[str, Any], ...]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", AutoSeqWarning)
+        return _run(*item, Progress())
+
+
+def _name_and_shots(task: str) -> tuple[str, int]:
+    name, _, shots = task.partition(":")
+    if shots and not (shots.isdecimal() and int(shots)):
+        raise AutoSeqError(f"--task needs a name or name:rows, as in intents:8, not {task!r}.")
+    return name, int(shots or PUBLISHED_SHOTS)
+
+
+def _posed(task: Task, method: str) -> Task | None:
+    if method in PEERS:
+        return None if task.fill or task.span else task
+    return RECIPES[method].task_for(task)
 
 
 def _options(method: str, shared: dict[str, Any]) -> dict[str, Any]:
     if method in PEERS:
         return PEERS[method].options
     name, _, preset = method.partition(":")
-    if name not in METHODS:
+    if name not in RECIPES:
         raise AutoSeqError(
-            f"--method needs one of {', '.join([*METHODS, *PEERS])}, not {method!r}."
+            f"--method needs one of {', '.join([*RECIPES, *PEERS])}, not {method!r}."
         )
-    settings = Settings(method=name, preset=preset or "balanced")
+    preset = preset or shared["preset"]
+    Settings(method="auto" if name == "auto" else "autoseq", preset=preset)  # checks the preset
+    # --model names a T5, which PET has no use for.
+    models = {"model": None, "search_model": None} if name == "pet" else {}
     # A new version of autoseq runs its own methods again, but not the peers.
-    return {**shared, "preset": settings.preset, "version": metadata.version("autoseq")}
+    return {**shared, **models, "preset": preset, "version": metadata.version("autoseq")}

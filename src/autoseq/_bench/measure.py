@@ -3,68 +3,143 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import torch
 
+from autoseq._bench import filling
 from autoseq._bench.peers import PEERS
+from autoseq._bench.recipes import RECIPES
 from autoseq._bench.results import Run
-from autoseq._bench.splits import Split
-from autoseq._core.metrics import classification_metrics
+from autoseq._bench.reuse import RememberingEngine, remembering
+from autoseq._bench.scores import class_score
+from autoseq._bench.splits import Rows, Split
+from autoseq._bench.tasks import Task
+from autoseq._bench.trust import trust_measures
+from autoseq._core.metrics import classification_metrics, regression_metrics
 from autoseq._core.progress import Progress, ignore
-from autoseq._data.examples import Fields, Label, known_examples, training_examples
+from autoseq._data import examples
 from autoseq._methods.fitting import fit_classifier
 from autoseq._methods.job import plan_job
 from autoseq._methods.settings import Settings
+from autoseq._methods.variants import VARIANTS
+from autoseq._model.blend import softmax
+from autoseq._model.classifier import Classifier
 from autoseq._text.checks import TextTally
 
+Measured = dict[str, Any]
 
-def measure(run: Run, split: Split, device: str | None, progress: Progress) -> dict[str, Any]:
-    classes = sorted(set(split.train.labels))
-    targets = np.array([classes.index(label) for label in split.test.labels])
-    measured: dict[str, Any] = {}
+
+def measure(run: Run, task: Task, split: Split, device: str | None, progress: Progress) -> Measured:
+    measured: Measured = {"metric": task.metric, "flaws": split.flaws}
     if run.method in PEERS:
         PEERS[run.method].import_library()
         with _timed(measured, "fit"):
             predict = PEERS[run.method].fit(split.train, run.split, device)
         with _timed(measured, "predict"):
             probabilities = predict(split.test.texts)
-        return classification_metrics(probabilities, targets) | measured
+        return measured | _class_metrics(task, split, probabilities)
 
-    def labels(names: list[str]) -> list[Label]:
-        return [classes.index(name) if run.options["hide_names"] else name for name in names]
+    settings = _settings(run, task, device)
+    split = split if run.options["dev"] else replace(split, dev=Rows([], []))
+    if task.fill:
+        with _timed(measured, "fit"):
+            begun, answer = filling.fit(settings, task, split, progress)
+        with _timed(measured, "predict"):
+            measured["score"] = filling.score(task, split.test, answer, progress)
+        return measured | {"model": begun.name, "revision": begun.revision}
 
-    options = {name: run.options[name] for name in ("preset", "model", "search_model")}
-    settings = Settings(method=run.method, device=device, seed=run.split, **options)
-    fields = Fields.unnamed(len(split.train.texts[0]))
-    train, dev = training_examples(fields, split.train.texts, labels(split.train.labels)), None
-    if run.options["dev"]:
-        dev = known_examples(fields, split.dev.texts, labels(split.dev.labels), train.classes)
+    job = plan_job(settings, *_examples(task, split, run.options["hide_names"]), progress)
     with _timed(measured, "fit"):
-        model = fit_classifier(plan_job(settings, train, dev, progress))
+        model = remembering(fit_classifier(job))
     with _timed(measured, "predict"):
         parts = model.parts(split.test.texts, TextTally(model.prompt.max_tokens), ignore)
-    logits = torch.stack(list(parts.values())).sum(0)
-    without = {
-        name: float(((logits - parts[name]).argmax(1).numpy() == targets).mean())
+    if isinstance(model.engine, RememberingEngine) and model.engine.rows_reused:
+        del measured["predict_seconds"], measured["predict_cpu_seconds"]
+    logits = np.sum(list(parts.values()), 0)
+    if task.span:
+        values = np.array(split.test.labels, dtype=float)
+        metrics = regression_metrics(model.values(softmax(logits)), values)
+        return measured | metrics | {"score": metrics["pearson"]} | _record(model, model.classes)
+    classes, targets = _classes(split)
+    measured["accuracy_without"] = {
+        name: float(((logits - parts[name]).argmax(1) == targets).mean())
         for name in model.summary.parts
         if model.blend.heads
     }
+    measured |= _class_metrics(task, split, softmax(logits)) | _record(model, classes)
+    return measured | trust_measures(model, logits, targets)
+
+
+def _settings(run: Run, task: Task, device: str | None) -> Settings:
+    recipe, options = RECIPES[run.method], run.options
+    is_prompted = recipe.method != "auto" and VARIANTS[recipe.method].has_blank
+    phrases = dict(zip(task.classes or (), task.phrases, strict=True)) if task.phrases else None
+    if phrases and options["hide_names"] and not task.span:
+        phrases = {str(place): phrases[name] for place, name in enumerate(sorted(phrases))}
+    return Settings(
+        # A blank's answers take the place of the phrases that `manual` needs.
+        method="autoseq" if task.fill and recipe.method == "manual" else recipe.method,
+        preset=options["preset"],
+        model=options["model"],
+        search_model=options["search_model"],
+        template=task.template if is_prompted else None,
+        phrases=phrases,
+        device=device,
+        seed=run.split,
+        without=recipe.without,
+        most_steps=options.get("steps"),
+    )
+
+
+def _examples(
+    task: Task, split: Split, hide_names: bool
+) -> tuple[examples.Examples, examples.Examples | None]:
+    fields = examples.Fields(tuple(task.names(split.train.records[0])))
+    classes = sorted(set(split.train.labels))
+
+    def convert(rows: Rows) -> examples.Examples:
+        if task.span:
+            values, span = list(map(float, rows.labels)), examples.Span(*task.span)
+            return examples.rated_examples(fields, rows.texts, values, span)
+        known = examples.known_examples(fields, rows.texts, list(rows.labels), list(classes))
+        return replace(known, classes=list(range(len(classes)))) if hide_names else known
+
+    return convert(split.train), convert(split.dev) if split.dev.labels else None
+
+
+def _classes(split: Split) -> tuple[list[str], np.ndarray]:
+    classes = sorted(set(split.train.labels))
+    return classes, np.array([classes.index(label) for label in split.test.labels])
+
+
+def _class_metrics(task: Task, split: Split, probabilities: np.ndarray) -> Measured:
+    classes, targets = _classes(split)
+    predicted = [classes[place] for place in probabilities.argmax(1)]
+    score = class_score(task, predicted, split.test.labels)
+    return classification_metrics(probabilities, targets) | {"score": score}
+
+
+def _record(model: Classifier, names: list[Any]) -> Measured:
+    summary = model.summary
+
+    def leaders(key: str) -> dict[str, str]:
+        found = zip(names, summary.candidates, strict=False)
+        return {name: max(own, key=lambda c: c[key])["phrase"] for name, own in found if own}
+
     return {
-        **classification_metrics(logits.softmax(1).numpy(), targets),
-        **measured,
-        "accuracy_without": without,
-        "phrases": dict(zip(classes, (phrase.text for phrase in model.phrases), strict=True)),
-        "estimate": model.summary.estimate,
-        "parts": model.summary.parts,
-        "model": model.summary.base_model,
-        "revision": model.summary.base_revision,
+        "phrases": dict(zip(names, model.phrase_by_class.values(), strict=True)),
+        "found": {"before": leaders("score"), "after": leaders("contrastive")},
+        "estimate": summary.estimate,
+        "parts": summary.parts,
+        "model": summary.base_model,
+        "revision": summary.base_revision,
     }
 
 
 @contextmanager
-def _timed(measured: dict[str, Any], name: str) -> Iterator[None]:
+def _timed(measured: Measured, name: str) -> Iterator[None]:
     """Processor time too, which shows whether something else had the cores meanwhile."""
     started, cpu_started = time.perf_counter(), time.process_time()
     yield

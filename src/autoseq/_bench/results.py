@@ -1,10 +1,12 @@
 """Benchmark results: one JSON file a run, named after everything that decides its outcome."""
 
+import glob
 import hashlib
 import json
 import os
 import platform
-from dataclasses import asdict, dataclass, field
+import re
+from dataclasses import asdict, dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -32,13 +34,13 @@ class Run:
         return f"{self.task}-{self.split}-{self.method}-{digest[:8]}.json"
 
 
-def store(folder: Path, run: Run, measured: dict[str, Any]) -> None:
+def store(folder: Path, run: Run, measured: dict[str, Any], where: dict[str, Any]) -> None:
     record = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "run": asdict(run),
         "measured": measured,
-        "environment": environment(),
+        "environment": where,
     }
     with atomic_file(folder / run.file_name()) as draft:
         draft.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
@@ -47,13 +49,26 @@ def store(folder: Path, run: Run, measured: dict[str, Any]) -> None:
 def stored(folder: Path, run: Run) -> dict[str, Any] | None:
     """What `run` measured, or None if it has not finished yet."""
     file = folder / run.file_name()
-    if not file.exists():
-        return None
+    return _read(file)[1] if file.exists() else None
+
+
+def stored_earlier(folder: Path, run: Run) -> dict[str, Any] | None:
+    """What the latest other version of autoseq measured in the same run."""
+    found = {}
+    for file in folder.glob(f"{glob.escape(run.task)}-{run.split}-{run.method}-*.json"):
+        other, measured = _read(file)
+        version = other.options.get("version")
+        if version and other == replace(run, options=run.options | {"version": version}):
+            found[tuple(map(int, re.findall(r"\d+", version)))] = measured
+    return found[max(found)] if found else None
+
+
+def _read(file: Path) -> tuple[Run, dict[str, Any]]:
     try:
         record = json.loads(file.read_bytes())
         if record["format_version"] > FORMAT_VERSION:
             raise AutoSeqError(f"{file} was written by a newer autoseq. Upgrade autoseq.")
-        return dict(record["measured"])
+        return Run(**record["run"]), dict(record["measured"])
     except (json.JSONDecodeError, KeyError, TypeError) as error:
         raise AutoSeqError(f"{file} is damaged ({error}). Delete it to run it again.") from error
 

@@ -1,12 +1,15 @@
-"""Few-shot splits of the tasks in a data folder."""
+"""Few-shot splits of a task."""
 
 import hashlib
 import json
 import random
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from autoseq._core.errors import AutoSeqError
+from autoseq._bench.sources import Folder, Source
+from autoseq._bench.tasks import Record, Task, find_task
+from autoseq._core.errors import AutoSeqError, counted, listing
 
 PUBLISHED_SHOTS = 16
 
@@ -15,9 +18,11 @@ PUBLISHED_SHOTS = 16
 class Rows:
     texts: list[tuple[str, ...]]
     labels: list[str]
+    records: list[Record] = field(default_factory=list)
 
-    def take(self, indices: list[int]) -> "Rows":
-        return Rows([self.texts[i] for i in indices], [self.labels[i] for i in indices])
+    def take(self, indices: Sequence[int]) -> "Rows":
+        records = [self.records[i] for i in indices] if self.records else []
+        return Rows([self.texts[i] for i in indices], [self.labels[i] for i in indices], records)
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,8 @@ class Split:
     train: Rows
     dev: Rows
     test: Rows
+    # What is wrong with it, and what was done about that.
+    flaws: list[str]
 
     def digest(self) -> str:
         parts = [[rows.texts, rows.labels] for rows in (self.train, self.dev, self.test)]
@@ -32,36 +39,54 @@ class Split:
 
 
 def load_split(folder: Path, seed: int, shots: int, test_rows: int) -> Split:
-    """LM-BFF's split where the task has one of this size, and otherwise a seeded one."""
-    published = folder / "splits" / str(seed)
-    if shots == PUBLISHED_SHOTS and published.is_dir():
-        train, dev = _read(published / "train.jsonl"), _read(published / "dev.jsonl")
+    return make_split(Folder(folder.parent), find_task(folder.name), seed, shots, test_rows)
+
+
+def make_split(
+    source: Source, task: Task, seed: int, shots: int, test_rows: int, full: bool = False
+) -> Split:
+    """LM-BFF's split where the task has one of this size, and otherwise a seeded one.
+
+    With `full`, training takes the whole pool but for the dev rows.
+    """
+    flaws = []
+    if published := shots == PUBLISHED_SHOTS and source.published(task, seed):
+        train, dev = (_rows(task, records) for records in published)
+        if blank := sum(map(len, published)) - len(train.labels) - len(dev.labels):
+            flaws.append(f"left out {counted(blank, 'row')} with no text")
     else:
-        train, dev = _draw(_read(folder / "train.jsonl"), seed, shots)
-    test = _read(folder / "test.jsonl")
+        train, dev, flaws = _draw(task, _rows(task, source.pool(task)), seed, shots)
+    if full:
+        pool, judging = _rows(task, source.pool(task)), set(dev.texts)
+        train = pool.take([i for i, text in enumerate(pool.texts) if text not in judging])
+    test = _rows(task, source.test(task))
     # One sample for every split and method, so that their scores differ by nothing else.
-    order = random.Random(0).sample(range(len(test.labels)), len(test.labels))
-    return Split(train, dev, test.take(order[:test_rows]))
+    test = test.take(random.Random(0).sample(range(len(test.labels)), len(test.labels))[:test_rows])
+    if not task.fill and (shared := len({*train.texts, *dev.texts} & set(test.texts))):
+        flaws.append(f"kept {counted(shared, 'labelled text')} that the test rows have too")
+    return Split(train, dev, test, flaws)
 
 
-def _draw(pool: Rows, seed: int, shots: int) -> tuple[Rows, Rows]:
-    by_class: dict[str, list[int]] = {}
+def _draw(task: Task, pool: Rows, seed: int, shots: int) -> tuple[Rows, Rows, list[str]]:
+    groups: dict[str, list[int]] = {}
     for index in random.Random(seed).sample(range(len(pool.labels)), len(pool.labels)):
-        by_class.setdefault(pool.labels[index], []).append(index)
-    train = [i for members in by_class.values() for i in members[:shots]]
-    dev = [i for members in by_class.values() for i in members[shots : 2 * shots]]
-    return pool.take(train), pool.take(dev)
+        groups.setdefault(task.group(pool.labels[index]), []).append(index)
+    # With no classes, as many rows as two classes would have.
+    wanted = shots * (2 if len(groups) == 1 else 1)
+    train, dev, flaws = [], [], []
+    for name, members in groups.items():
+        # A small class still gives a quarter of its rows, so that it can be judged.
+        size = min(wanted, len(members) - len(members) // 4)
+        train += members[:size]
+        dev += members[size : size + wanted]
+        if size < wanted or len(members) < 2 * wanted:
+            flaws.append(f"{listing([name])} has only {len(members)} rows, of which {size} train")
+    return pool.take(train), pool.take(dev), flaws
 
 
-def _read(file: Path) -> Rows:
+def _rows(task: Task, records: Sequence[Record]) -> Rows:
     try:
-        records = [json.loads(line) for line in file.read_bytes().splitlines() if line.strip()]
-        labels = [str(record.pop("label")) for record in records]
-    except (OSError, ValueError, KeyError) as error:
-        raise AutoSeqError(
-            f"Cannot read {file} ({error!r}). A task's folder needs train.jsonl and test.jsonl, "
-            "each line an object with a 'label' and the text fields."
-        ) from error
-    texts = [tuple(v for v in record.values() if isinstance(v, str)) for record in records]
-    # Two of LM-BFF's CR splits hold a row with no text.
-    return Rows(texts, labels).take([i for i, row in enumerate(texts) if "".join(row).strip()])
+        rows = Rows(list(map(task.text, records)), list(map(task.label, records)), list(records))
+    except KeyError as error:
+        raise AutoSeqError(f"A row of the task {task.name!r} lacks {error}. Add it.") from error
+    return rows.take([i for i, text in enumerate(rows.texts) if "".join(text).strip()])

@@ -1,15 +1,18 @@
 """Stored results as tables: a row for each task, a column for each method."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean, pstdev
 from typing import Any
 
 from autoseq._bench.grid import Cell
-from autoseq._bench.results import stored
+from autoseq._bench.results import stored, stored_earlier
+from autoseq._core.errors import counted, warn
 
 NOT_RUN = "-"
+Result = dict[str, Any]
+Outcomes = list[tuple[Cell, Result | None]]
 # (task, column) to a value for each split, or None for a split that was not run.
 _Values = dict[tuple[str, str], list[float | None]]
 
@@ -19,43 +22,72 @@ class ResultTable:
     title: str
     header: list[str]
     rows: list[list[str]]
+    averaged: bool = True
 
 
-def result_tables(cells: list[Cell], results: Path) -> Iterator[ResultTable]:
-    measured = [(cell, stored(results, cell.run)) for cell in cells]
+def read_outcomes(cells: list[Cell], results: Path, or_earlier: bool) -> Outcomes:
+    """With `or_earlier`, an earlier version's result stands in for one that this has not run."""
+    outcomes, old = [], 0
+    for cell in cells:
+        result = stored(results, cell.run)
+        if result is None and or_earlier:
+            result = stored_earlier(results, cell.run)
+            old += result is not None
+        outcomes.append((cell, result))
+    if old:
+        warn(f"An earlier version of autoseq made {counted(old, 'result')} shown here.")
+    return outcomes
 
-    def table(
-        title: str, columns: Callable[[str, dict[str, Any]], dict[str, float]]
-    ) -> ResultTable:
+
+def score(result: Result) -> float:
+    """In the task's own metric, as a percentage. The first version measured only accuracy."""
+    return 100 * result["score" if "score" in result else "accuracy"]
+
+
+def result_tables(outcomes: Outcomes) -> Iterator[ResultTable]:
+    def table(title: str, columns: Callable[[str, Result], dict[str, float]]) -> ResultTable:
         found = [
-            (cell, columns(cell.method, result) if result else {}) for cell, result in measured
+            (cell, columns(cell.method, result) if result else {}) for cell, result in outcomes
         ]
         names = {name: cell.method for cell, row in found for name in row}
         values: _Values = {}
         for cell, row in found:
             for name in (name for name, method in names.items() if method == cell.method):
                 values.setdefault((cell.task, name), []).append(row.get(name))
-        return _layout(title, list(dict.fromkeys(cell.task for cell in cells)), values)
+        return _layout(title, list(dict.fromkeys(cell.task for cell, _ in outcomes)), values)
 
-    accuracy = table("Accuracy, %", lambda method, result: {method: 100 * result["accuracy"]})
-    yield _with_columns(accuracy, [cell.method for cell in cells])
-    yield table("Fitting time, s", lambda method, result: {method: result["fit_seconds"]})
-    yield table("Calibration error, %", lambda method, result: {method: 100 * result["ece"]})
-    yield table(
-        "Points of accuracy lost without a part",
-        lambda method, result: {
-            f"{method} less {part}": 100 * (result["accuracy"] - remaining)
-            for part, remaining in result.get("accuracy_without", {}).items()
-        },
-    )
+    def plain(title: str, key: str, scale: int = 1) -> ResultTable:
+        return table(
+            title, lambda method, result: {method: scale * result[key]} if key in result else {}
+        )
+
+    methods = [cell.method for cell, _ in outcomes]
+    yield _with_columns(plain("Accuracy, %", "accuracy", 100), methods)
+    others = [
+        plain("Fitting time, s", "fit_seconds"),
+        plain("Calibration error, %", "ece", 100),
+        table("Points of accuracy lost without a part", _ablation),
+    ]
+    if any(cell.posed.metric != "accuracy" or cell.posed.fill for cell, _ in outcomes):
+        others.insert(0, plain("Each task's own metric, %", "score", 100))
+    yield from (other for other in others if len(other.header) > 1)
+
+
+def _ablation(method: str, result: Result) -> dict[str, float]:
+    return {
+        f"{method} less {part}": 100 * (result["accuracy"] - remaining)
+        for part, remaining in result.get("accuracy_without", {}).items()
+    }
 
 
 def _layout(title: str, tasks: list[str], values: _Values) -> ResultTable:
     columns = list(dict.fromkeys(column for _, column in values))
-    rows = [[task, *(_summary(values[task, column]) for column in columns)] for task in tasks]
+    rows = [
+        [task, *(summary(values.get((task, column), [])) for column in columns)] for task in tasks
+    ]
     means = []
     for column in columns:
-        every = [value for task in tasks for value in values[task, column]]
+        every = [value for task in tasks for value in values.get((task, column), [None])]
         done = [value for value in every if value is not None]
         # A mean over fewer runs than its neighbours' would not compare with them.
         means.append(f"{mean(done):.1f}" if len(done) == len(every) else NOT_RUN)
@@ -69,7 +101,7 @@ def _with_columns(table: ResultTable, columns: list[str]) -> ResultTable:
     return ResultTable(table.title, table.header + missing, rows)
 
 
-def _summary(values: list[float | None]) -> str:
+def summary(values: Sequence[float | None]) -> str:
     done = [value for value in values if value is not None]
     if not done:
         return NOT_RUN

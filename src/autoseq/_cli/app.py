@@ -9,12 +9,17 @@ from typing import Annotated, Any
 
 import typer
 
+from autoseq._cli.audit import audit
 from autoseq._cli.bench import bench
 from autoseq._cli.demo import demo
 from autoseq._cli.evaluate import evaluate
+from autoseq._cli.export import export
 from autoseq._cli.fit import fit
 from autoseq._cli.predict import predict
+from autoseq._cli.report import report
 from autoseq._cli.search import search
+from autoseq._cli.serve import serve
+from autoseq._cli.suggest import suggest
 from autoseq._core.errors import AutoSeqError, AutoSeqWarning
 from autoseq._core.terminal import printable
 
@@ -25,7 +30,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, fit, predict, evaluate, search, bench):
+for command in (demo, fit, predict, evaluate, report, audit, suggest, export, serve, search, bench):
     app.command()(command)
 
 

@@ -10,50 +10,93 @@ from typer import Argument, Exit, Option
 from autoseq._cli import options
 from autoseq._cli.display import print_table
 from autoseq._core.atomic import check_writable
+from autoseq._core.errors import AutoSeqError, warn
 from autoseq._core.terminal import TerminalProgress
+
+PAPER_SPLITS = [13, 21, 42, 87, 100]
+ALL_ROWS = 1_000_000
 
 
 def bench(
     data: Annotated[
-        Path, Argument(metavar="DATA", help="A folder with a subfolder for each task.")
+        Path, Argument(metavar="DATA", help="A folder with a subfolder for each task, or `hub`.")
     ],
     task: Annotated[
-        list[str], Option(metavar="NAME[:ROWS]", help="A task, and its rows a class if not 16.")
-    ],
+        list[str] | None,
+        Option(metavar="NAME[:ROWS]", help="A task, and its rows a class if not 16."),
+    ] = None,
     method: Annotated[
         list[str] | None,
-        Option(metavar="M[:PRESET]", help="A method of `fit`, or setfit, embeddings or tfidf."),
+        Option(metavar="M[:PRESET]", help="A method of `fit`, a variation on one, or a peer."),
     ] = None,
     split: Annotated[
         list[int] | None, Option(metavar="SEED", min=0, help="Default: 13 and 21.")
     ] = None,
-    test_rows: Annotated[int, Option(metavar="N", min=1, help="Test rows to score.")] = 500,
+    paper: Annotated[
+        bool, Option("--paper", help="Default to the paper's whole grid, and print its tables.")
+    ] = False,
+    preset: options.Preset = "balanced",
+    test_rows: Annotated[
+        int | None, Option(metavar="N", min=1, help="Test rows to score. Default: 500.")
+    ] = None,
     dev: Annotated[bool, Option("--dev", help="Give autoseq's methods the dev rows too.")] = False,
     hide_names: Annotated[
         bool, Option("--hide-names", help="Replace the class names with 0, 1, 2 and so on.")
     ] = False,
     model: Annotated[str | None, Option(metavar="NAME", help="The T5 checkpoint.")] = None,
     search_model: options.SearchModel = None,
+    steps: Annotated[
+        int | None, Option(metavar="N", min=2, help="Cut training short, to try a grid out.")
+    ] = None,
     results: Annotated[
         Path, Option(metavar="FOLDER", help="Where results are kept, and resumed from.")
     ] = Path("bench-results"),
     show: Annotated[bool, Option("--show", help="Print stored results and run nothing.")] = False,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the scores too.")] = None,
+    ray: options.Ray = None,
     device: options.Device = None,
 ) -> None:
     """Compare methods on few-shot splits. Repeat --task, --method and --split for a grid."""
-    from autoseq._bench.grid import plan_grid, run_grid
-    from autoseq._bench.tables import result_tables
+    if not task and not paper:
+        raise AutoSeqError("Name a task with --task, or ask for all the paper's with --paper.")
 
-    shared = {"dev": dev, "hide_names": hide_names, "model": model, "search_model": search_model}
-    cells = plan_grid(data, task, method or ["auto"], split or [13, 21], test_rows, shared)
+    from autoseq._bench import grid, paper_tables, tables
+    from autoseq._bench import plot as plotting
+    from autoseq._bench.recipes import PAPER_RECIPES
+    from autoseq._bench.sources import open_source
+    from autoseq._bench.tasks import paper_tasks
+
+    if plot:
+        plotting.check_plot(plot)
+    shared = {"dev": dev or paper, "hide_names": hide_names, "preset": preset}
+    shared |= {"model": model, "search_model": search_model} | ({"steps": steps} if steps else {})
+    cells = grid.plan_grid(
+        open_source(data),
+        task or list(paper_tasks()),
+        method or (PAPER_RECIPES if paper else ["auto"]),
+        split or (PAPER_SPLITS if paper else PAPER_SPLITS[:2]),
+        test_rows or (ALL_ROWS if paper else 500),
+        shared,
+    )
+    if not cells:
+        raise AutoSeqError("None of these methods applies to these tasks. Choose others.")
+    for flaw in dict.fromkeys(
+        f"{cell.task}: {flaw}." for cell in cells for flaw in cell.split.flaws
+    ):
+        warn(flaw)
     failures = 0
     if not show:
         check_writable(results / "result")
         with redirect_stdout(sys.stderr):  # SetFit prints its training log
-            failures = run_grid(cells, results, device, TerminalProgress())
-    for table in result_tables(cells, results):
-        if len(table.header) > 1:
-            print(f"\n{table.title}: mean (standard deviation) over splits\n")
-            print_table(table.header, table.rows)
+            failures = grid.run_grid(cells, results, device, ray, TerminalProgress())
+    outcomes = tables.read_outcomes(cells, results, or_earlier=show)
+    for table in (
+        *tables.result_tables(outcomes),
+        *(paper_tables.paper_tables(outcomes) if paper else ()),
+    ):
+        print(f"\n{table.title}{': mean (standard deviation) over splits' * table.averaged}\n")
+        print_table(table.header, table.rows)
+    if plot:
+        plotting.draw(outcomes, plot)
     if failures:
         raise Exit(1)

@@ -11,7 +11,7 @@ from autoseq._core.errors import counted
 from autoseq._core.terminal import TerminalProgress
 from autoseq._data.examples import Examples
 from autoseq._data.files import Source, read_known
-from autoseq._model.manifest import read_interface
+from autoseq._storage.locate import locate
 
 if TYPE_CHECKING:
     from autoseq._model.classifier import Classifier
@@ -26,12 +26,13 @@ def evaluate(
     encoding: options.Encoding = None,
     as_json: options.Json = False,
 ) -> None:
-    """Score a classifier on labelled rows."""
-    examples = read_known(Source(test, text or (), label, encoding), *read_interface(model_dir))
+    """Score a model on labelled rows."""
+    manifest, source = locate(model_dir), Source(test, text or (), label, encoding)
+    examples = read_known(source, manifest.fields, manifest.classes, manifest.span)
 
-    from autoseq._model.folder import load_classifier
+    from autoseq._storage.folder import load_classifier
 
-    metrics = score(load_classifier(model_dir, device), examples)
+    metrics = score(load_classifier(manifest, device), examples)
     if as_json:
         print_json({**metrics, "rows": len(examples)})
     else:
@@ -41,14 +42,20 @@ def evaluate(
 def score(classifier: "Classifier", examples: Examples) -> dict[str, float]:
     import numpy as np
 
-    from autoseq._core.metrics import classification_metrics
+    from autoseq._core.metrics import classification_metrics, regression_metrics
 
     with TerminalProgress().stage("Scoring the test rows", len(examples)) as advance:
         probabilities = classifier.probabilities(examples.texts, advance)
+    if examples.values:
+        return regression_metrics(classifier.values(probabilities), np.array(examples.values))
     return classification_metrics(probabilities, np.array(examples.labels))
 
 
 def show_metrics(metrics: dict[str, float], rows: int) -> None:
+    if "pearson" in metrics:
+        print(f"Pearson correlation  {metrics['pearson']:.3f} on {counted(rows, 'row')}")
+        print(f"Mean absolute error  {metrics['mae']:.3g}")
+        return
     print(f"Accuracy           {metrics['accuracy']:.1%} on {counted(rows, 'row')}")
     print(f"Macro F1           {metrics['macro_f1']:.1%}")
     print(f"Calibration error  {metrics['ece']:.3f} (the gap between confidence and accuracy)")

@@ -6,7 +6,16 @@ from typing import Annotated
 from typer import Argument, Option
 
 Train = Annotated[Path, Argument(metavar="TRAIN", help="A table of labelled rows.")]
-ModelFolder = Annotated[Path, Argument(metavar="MODEL_DIR", help="A folder that `fit` wrote.")]
+ModelFolder = Annotated[
+    str, Argument(metavar="MODEL_DIR", help="A folder that `fit` or `export` wrote, or a hub name.")
+]
+TableOutput = Annotated[
+    Path | None,
+    Option("-o", "--output", metavar="OUT", help="A table to write. Default: print CSV."),
+]
+Ray = Annotated[
+    str | None, Option("--ray", metavar="ADDRESS", help="Spread the work over this Ray cluster.")
+]
 TextColumns = Annotated[
     list[str] | None, Option("--text", metavar="COLUMN", help="A text column. Twice for pairs.")
 ]

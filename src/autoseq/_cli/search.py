@@ -1,6 +1,5 @@
 """`autoseq search`."""
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -51,7 +50,7 @@ def search(
 
 def _print_json(names: list[str], result: "Search") -> None:
     candidates = {
-        name: [{**asdict(item), "phrase": item.phrase.text} for item in own]
+        name: [item.as_record() for item in own]
         for name, own in zip(names, result.candidates, strict=True)
     }
     mappings = [

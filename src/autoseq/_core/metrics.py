@@ -18,5 +18,18 @@ def classification_metrics(probabilities: np.ndarray, targets: np.ndarray) -> di
 
 def calibration_error(confidence: np.ndarray, correct: np.ndarray) -> float:
     """The gap between confidence and accuracy in equally wide bins, weighted by their rows."""
-    bins = np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
-    return float(np.abs(np.bincount(bins, weights=confidence - correct)).sum() / len(correct))
+    gaps = np.bincount(confidence_bins(confidence), weights=confidence - correct)
+    return float(np.abs(gaps).sum() / len(correct))
+
+
+def confidence_bins(confidence: np.ndarray) -> np.ndarray:
+    return np.minimum((confidence * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+
+
+def regression_metrics(predicted: np.ndarray, values: np.ndarray) -> dict[str, float]:
+    """A constant correlates with nothing, and gets 0."""
+    varies = np.ptp(predicted) > 0 and np.ptp(values) > 0
+    return {
+        "pearson": float(np.corrcoef(predicted, values)[0, 1]) if varies else 0.0,
+        "mae": float(np.abs(predicted - values).mean()),
+    }

@@ -8,7 +8,7 @@ import numpy as np
 
 from autoseq._core.errors import AutoSeqError, counted, listing
 from autoseq._data.cells import as_text, is_blank
-from autoseq._data.examples import Fields, Label, Text, several_labels
+from autoseq._data.examples import MAX_VALUE, Fields, Label, Text, several_labels
 
 
 def read_texts(data: Any, expected: Fields | None = None) -> tuple[Fields, list[Text]]:
@@ -55,6 +55,19 @@ def read_labelled(
     if blank := [place for place, text in enumerate(texts) if any(map(is_blank, text))]:
         raise AutoSeqError(f"The text is blank at index {listing(blank)}. Remove those rows.")
     return fields, texts, labels
+
+
+def read_rated(
+    data: Any, targets: Any, expected: Fields | None = None
+) -> tuple[Fields, list[Text], list[float]]:
+    fields, texts, labels = read_labelled(data, targets, expected)
+    for place, label in enumerate(labels):
+        if isinstance(label, str) or abs(label) > MAX_VALUE:
+            raise AutoSeqError(
+                f"The target at index {place} is {listing([label])}. Regression needs finite "
+                "numbers; for named classes, use AutoSeqClassifier."
+            )
+    return fields, texts, [float(label) for label in labels]
 
 
 def _items(data: Any, what: str) -> list[Any]:

@@ -3,14 +3,18 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from autoseq._core.errors import AutoSeqError, counted, listing
 
 MAX_CLASSES = 1000
 MAX_ROWS = 500_000
+# Past this, sums of squared values would overflow.
+MAX_VALUE = 1e100
 
 Label = str | int | float | bool
 Text = tuple[str, ...]
+POLES: list[Label] = ["low", "high"]
 
 
 @dataclass(frozen=True)
@@ -29,14 +33,38 @@ class Fields:
 
 
 @dataclass(frozen=True)
+class Span:
+    """The range of a regression's targets. A value is a mixture of its two poles."""
+
+    low: float
+    high: float
+
+    def high_share(self, value: float) -> float:
+        return min(1.0, max(0.0, (value - self.low) / (self.high - self.low)))
+
+
+@dataclass(frozen=True)
 class Examples:
     fields: Fields
     texts: list[Text]
     classes: list[Label]
     labels: list[int]  # places in `classes`
+    # Row numbers in the user's table, where there was one.
+    numbers: list[int] | None = None
+    # For regression, whose classes are the POLES and whose labels name the nearer one.
+    values: list[float] | None = None
+    span: Span | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def row_numbers(self) -> list[int]:
+        return self.numbers or list(range(len(self)))
+
+    @cached_property
+    def high_shares(self) -> list[float] | None:
+        return list(map(self.span.high_share, self.values or ())) if self.span else None
 
     def texts_by_class(self, rows: Sequence[int] | None = None) -> list[list[Text]]:
         groups: list[list[Text]] = [[] for _ in self.classes]
@@ -78,6 +106,19 @@ def known_examples(
     return Examples(fields, texts, classes, [places[label] for label in labels])
 
 
+def rated_examples(
+    fields: Fields, texts: list[Text], values: list[float], span: Span | None = None
+) -> Examples:
+    """Rows for regression. Those that check a regressor take its `span`."""
+    check_row_count(len(texts))
+    if span is None:
+        if len(set(values)) < 2:
+            raise AutoSeqError("Regression needs rows with at least two different values.")
+        span = Span(min(values), max(values))
+    labels = [int(span.high_share(value) >= 0.5) for value in values]
+    return Examples(fields, texts, POLES, labels, values=values, span=span)
+
+
 def check_row_count(rows: int) -> None:
     if rows > MAX_ROWS:
         raise AutoSeqError(f"There are over {MAX_ROWS:,} labelled rows, the limit. Use a sample.")
@@ -85,7 +126,10 @@ def check_row_count(rows: int) -> None:
 
 def _check_label_types(labels: list[Label]) -> None:
     if fractions := [label for label in labels if isinstance(label, float) and label % 1]:
-        raise continuous_labels(fractions)
+        raise AutoSeqError(
+            f"The labels are continuous ({listing(fractions, 3)}), which calls for a regressor. "
+            "Use AutoSeqRegressor, or group them into named classes."
+        )
     kinds = {float if type(label) is int else type(label): label for label in labels}
     if len(kinds) > 1:
         raise AutoSeqError(
@@ -94,11 +138,12 @@ def _check_label_types(labels: list[Label]) -> None:
         )
 
 
-def continuous_labels(examples: Sequence[object]) -> AutoSeqError:
-    return AutoSeqError(
-        f"The labels are continuous ({listing(examples, 3)}), which calls for a regressor, and "
-        "autoseq only classifies. Round them, or group them into named classes."
-    )
+def only_classifiers(span: Span | None, what: str) -> None:
+    if span:
+        raise AutoSeqError(
+            f"{what} needs a classifier, and this model predicts numbers. "
+            "`autoseq evaluate` says how well."
+        )
 
 
 def several_labels(where: str) -> AutoSeqError:

@@ -1,11 +1,14 @@
 """Labelled examples from a user's table."""
 
+import heapq
+import random
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from autoseq._core.errors import AutoSeqError, counted, listing, warn
 from autoseq._data.cells import as_text, folded, is_blank
@@ -14,16 +17,18 @@ from autoseq._data.examples import (
     Examples,
     Fields,
     Label,
+    Span,
     Text,
     check_row_count,
-    continuous_labels,
+    rated_examples,
     several_labels,
     training_examples,
 )
 from autoseq._data.reading import read_table
 from autoseq._data.table import Table
+from autoseq._data.values import are_fractional, read_values
 
-_DECIMAL = re.compile(r"-?\d+([.,]\d+)?")
+Item = TypeVar("Item")
 _WRITTEN_LIST = re.compile(r"""\[\s*(\d+|'[^']*'|"[^"]*")(\s*[, ]\s*(\d+|'[^']*'|"[^"]*"))+\s*\]""")
 
 
@@ -41,30 +46,39 @@ class Source:
         return read_table(self.path, [self.label or LABEL, *self.text, *known], self.encoding)
 
 
-def read_training(source: Source) -> Examples:
+def read_training(source: Source, regression: bool | None = None) -> Examples:
+    """Unless `regression` says, fractional numbers are values and anything else is a class."""
     table = source.open()
     label = find_column(table, source.label or LABEL, "--label")
     columns = [find_column(table, name, "--text") for name in source.text]
     columns = columns or guess_text_columns(table, label)
-    _, texts, labels = _labelled_rows(table, columns, label)
-    if not (table.typed and any(not isinstance(label, str) for label in labels)):
-        labels = _merged_spellings(table.path, [as_text(label).strip() for label in labels])
+    numbers, texts, labels = _labelled_rows(table, columns, label)
     fields = Fields(tuple(table.columns[column] for column in columns), label=table.columns[label])
-    try:
-        _refuse_written_forms(labels)
-        return training_examples(fields, texts, labels)
-    except AutoSeqError as error:
-        raise AutoSeqError(f"{table.path}: {error}") from error
+    if regression or (regression is None and are_fractional(labels)):
+        values = read_values(table.path, numbers, labels)
+        with _in_file(table.path):
+            return replace(rated_examples(fields, texts, values), numbers=numbers)
+    has_types = table.typed and any(not isinstance(label, str) for label in labels)
+    if not has_types or are_fractional(labels):
+        labels = _merged_spellings(table.path, [as_text(label).strip() for label in labels])
+    with _in_file(table.path):
+        _refuse_written_lists(labels)
+        return replace(training_examples(fields, texts, labels), numbers=numbers)
 
 
-def read_known(source: Source, fields: Fields, classes: list[Label]) -> Examples:
-    """Dev or test rows for a classifier with these fields and classes."""
+def read_known(
+    source: Source, fields: Fields, classes: list[Label], span: Span | None = None
+) -> Examples:
+    """Dev or test rows for a model with these fields, and these classes or this span."""
     table = source.open(fields)
     usual = fields.label if fields.label and has_column(table, fields.label) else LABEL
     label = find_column(table, source.label or usual, "--label")
     numbers, texts, labels = _labelled_rows(table, input_columns(table, source, fields), label)
     if not texts:
         raise AutoSeqError(f"{table.path} has no rows with both a text and a label.")
+    if span:
+        values = read_values(table.path, numbers, labels)
+        return replace(rated_examples(fields, texts, values, span), numbers=numbers)
     places = []
     place_of = class_finder(classes)
     for number, value in zip(numbers, labels, strict=True):
@@ -75,7 +89,25 @@ def read_known(source: Source, fields: Fields, classes: list[Label]) -> Examples
                 f"training classes, {listing(classes)}. Correct it or remove the row."
             )
         places.append(place)
-    return Examples(fields, texts, classes, places)
+    return Examples(fields, texts, classes, places, numbers)
+
+
+def read_unlabelled(source: Source, fields: Fields, most: int, seed: int) -> list[Text]:
+    """A sample of a table's texts."""
+    table = source.open(fields)
+    columns = input_columns(table, source, fields)
+    texts = sample(
+        filter(None, (row_text(cells, columns) for _, cells in table.rows())), most, seed
+    )
+    if not texts:
+        raise AutoSeqError(f"{table.path} has no rows with a text.")
+    return texts
+
+
+def sample(items: Iterable[Item], most: int, seed: int) -> list[Item]:
+    """Of a stream, in no more memory than the sample takes."""
+    dice = random.Random(seed)
+    return heapq.nsmallest(most, items, key=lambda _: dice.random())
 
 
 def class_finder(classes: Sequence[Label]) -> Callable[[Any], int | None]:
@@ -149,11 +181,16 @@ def _merged_spellings(path: Path, labels: list[str]) -> list[str]:
     return [spelling[label] for label in labels]
 
 
-def _refuse_written_forms(labels: list[Any]) -> None:
-    """Ratings and lists of labels, which a format without types spells out as text."""
+def _refuse_written_lists(labels: list[Any]) -> None:
+    """A format without types spells a list of labels out as text."""
     written = [label for label in dict.fromkeys(labels) if isinstance(label, str)]
     if lists := [label for label in written if _WRITTEN_LIST.fullmatch(label)]:
         raise several_labels(f"The row labelled {listing(lists[:1])}")
-    numeric = all(_DECIMAL.fullmatch(label) for label in written)
-    if numeric and (fractions := [v for v in written if float(v.replace(",", ".")) % 1]):
-        raise continuous_labels(fractions)
+
+
+@contextmanager
+def _in_file(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except AutoSeqError as error:
+        raise AutoSeqError(f"{path}: {error}") from error

@@ -105,18 +105,9 @@ def _excel(path: Path, columns: Sequence[str], rows: Rows) -> None:
 
 
 def _parquet(path: Path, columns: Sequence[str], rows: Rows) -> None:
-    import pyarrow
-    from pyarrow import parquet
+    from autoseq._data.parquet_writing import write_parquet
 
-    # A column's type is known only once all of it has been seen.
-    cells = list(zip(*rows, strict=True)) or [() for _ in columns]
-    arrays = []
-    for column in cells:
-        try:
-            arrays.append(pyarrow.array(column))
-        except (pyarrow.ArrowException, OverflowError, UnicodeError):
-            arrays.append(pyarrow.array([as_text(cell) for cell in column]))
-    parquet.write_table(pyarrow.table(arrays, names=_distinct(columns)), path)
+    write_parquet(path, _distinct(columns), rows)
 
 
 def _distinct(columns: Sequence[str]) -> list[str]:

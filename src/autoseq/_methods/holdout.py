@@ -14,37 +14,28 @@ DEV_ROWS = 256
 
 @dataclass(frozen=True)
 class Holdout:
-    """Places in `rows`, which holds the training rows and then any dev rows that were given."""
+    """Places among the training rows, which are followed by any dev rows that were given."""
 
-    rows: Examples
     train: list[int]
     dev: list[int]
     # What the final model learns from: `train`, and the dev rows if they were taken from it.
     final: list[int]
 
 
-def hold_out(train: Examples, dev: Examples | None, seed: int, every_dev_row: bool) -> Holdout:
-    everything = list(range(len(train)))
-    if dev is not None:
-        rows = joined(train, dev)
-        given = list(range(len(train), len(rows)))
+def hold_out(labels: Sequence[int], training_rows: int, seed: int, every_dev_row: bool) -> Holdout:
+    everything = list(range(training_rows))
+    if given := list(range(training_rows, len(labels))):
         if not every_dev_row and len(given) > DEV_ROWS:
-            given = in_turns(given, rows.labels, seed)[:DEV_ROWS]
-        return Holdout(rows, everything, given, everything)
-    sizes = Counter(train.labels)
+            given = in_turns(given, labels, seed)[:DEV_ROWS]
+        return Holdout(everything, given, everything)
+    sizes = Counter(labels)
     quota = {label: max(size // 4, int(size > 1)) for label, size in sizes.items()}
     held: list[int] = []
-    for row in in_turns(everything, train.labels, seed):
-        if quota[train.labels[row]] and len(held) < max(DEV_ROWS, len(sizes)):
-            quota[train.labels[row]] -= 1
+    for row in in_turns(everything, labels, seed):
+        if quota[labels[row]] and len(held) < max(DEV_ROWS, len(sizes)):
+            quota[labels[row]] -= 1
             held.append(row)
-    return Holdout(train, sorted(set(everything) - set(held)), held, everything)
-
-
-def joined(train: Examples, dev: Examples | None) -> Examples:
-    if dev is None:
-        return train
-    return Examples(train.fields, train.texts + dev.texts, train.classes, train.labels + dev.labels)
+    return Holdout(sorted(set(everything) - set(held)), held, everything)
 
 
 def in_turns(rows: Sequence[int], labels: Sequence[int], seed: int) -> list[int]:

@@ -1,86 +1,74 @@
-"""The paper's methods that fine-tune T5 to say a phrase. They differ in where it comes from."""
-
-from dataclasses import dataclass, replace
+"""The paper's methods, which all fine-tune a network to say a phrase."""
 
 import numpy as np
-import torch
 
-from autoseq._methods import paper_tuning
+from autoseq._bert.network import Bert
+from autoseq._engines.masked import MaskedEngine
+from autoseq._engines.t5 import T5Engine
+from autoseq._methods.course import Course
 from autoseq._methods.holdout import hold_out
 from autoseq._methods.job import Job
-from autoseq._methods.quick_tuning import PLANS, tune_quickly
-from autoseq._methods.searching import PAPER_MAPPINGS, search_plan, searched_mappings
-from autoseq._methods.startup import MODEL, describe, natural_prompt, start
-from autoseq._methods.validation import calibrating_weight, estimate_accuracy
+from autoseq._methods.lesson import PhraseLesson
+from autoseq._methods.quick_tuning import MOST_CLASSES_TO_CHOOSE, PLANS
+from autoseq._methods.record import describe, held_out
+from autoseq._methods.searching import PAPER_MAPPINGS, Searched, search_plan, searched_mappings
+from autoseq._methods.startup import Start, model_name, start
+from autoseq._methods.validation import calibrating_weight, true_distribution
+from autoseq._methods.variants import VARIANTS
 from autoseq._model.blend import Blend
 from autoseq._model.classifier import Classifier
-from autoseq._model.summary import HeldOut
+from autoseq._model.engine import Engine
 from autoseq._text.names import name_phrases
-from autoseq._text.template import Template, default_template
-
-PAPER_MODEL = "google/t5-v1_1-base"
-
-
-@dataclass(frozen=True)
-class Variant:
-    # The longest phrase to search for. None: no search, so the user's phrases or the class names.
-    phrase_tokens: int | None
-    has_blank: bool = True
-
-
-VARIANTS = {
-    "autoseq": Variant(20),
-    "autoword": Variant(1),
-    "manual": Variant(None),
-    "finetune": Variant(None, has_blank=False),
-}
+from autoseq._text.template import bare_template
+from autoseq._training.student import Targets
 
 
 def fit_prompted(job: Job) -> Classifier:
-    variant, train = VARIANTS[job.settings.method], job.train
-    paper = job.settings.preset == "paper"
-    fields = train.fields.names
-    template = default_template(len(fields)) if variant.has_blank else _bare_template(fields)
-    begun = start(job, PAPER_MODEL if paper else MODEL, template)
-    if variant.has_blank:
-        begun = replace(begun, prompt=natural_prompt(job, begun.checkpoint))
-    prompt, network = begun.prompt, begun.checkpoint.network
-    holdout = hold_out(train, job.dev, job.seed, every_dev_row=paper)
+    settings, train, rows = job.settings, job.train, job.rows
+    variant, paper = VARIANTS[settings.method], settings.preset == "paper"
+    template = None if variant.has_blank else bare_template(len(train.fields.names))
+    begun = start(job, model_name(settings), template)
+    prompt = begun.prompt
+    holdout = hold_out(rows.labels, len(train), job.seed, every_dev_row=paper)
+    names = begun.phrases or name_phrases(prompt, train.classes)
+    course = Course(settings, begun, prompt.tokens(rows.texts), holdout, [n.tokens for n in names])
+
     searches = begun.phrases is None and variant.phrase_tokens is not None
-    mappings = [begun.phrases or name_phrases(prompt, train.classes)]
-
-    tuner = None
-    if paper:
-        rates = paper_tuning.PROMPT_RATES if variant.has_blank else paper_tuning.PLAIN_RATES
-        tuner = paper_tuning.PaperTuner(job, network, prompt, holdout, rates)
-        tuner.announce(PAPER_MAPPINGS if searches else 1, list(map(prompt.target, mappings[0])))
+    most = _mappings_to_try(job) if searches else 1
+    course.announce(PhraseLesson(course.student, rows, [list(map(prompt.target, names))]), most)
+    searched = Searched([names], [])
     if searches:
-        plan = search_plan(job.settings.preset, len(train.classes), variant.phrase_tokens or 1)
-        most = PAPER_MAPPINGS if paper else PLANS[job.settings.preset].mappings
-        texts = holdout.rows.texts_by_class(holdout.train)
-        mappings = searched_mappings(job, begun, texts, plan, most)
-    targets = [list(map(prompt.target, mapping)) for mapping in mappings]
-    tuned = tuner.tune(targets) if tuner else tune_quickly(job, network, prompt, holdout, targets)
+        plan = search_plan(settings.preset, len(train.classes), variant.phrase_tokens or 1)
+        searched = searched_mappings(job, begun, rows.texts_by_class(holdout.train), plan, most)
+    targets = [list(map(prompt.target, mapping)) for mapping in searched.mappings]
+    tuned = course.run(PhraseLesson(course.student, rows, targets), job.progress)
 
-    dev_labels = [holdout.rows.labels[row] for row in holdout.dev]
-    weight = calibrating_weight(tuned.dev_scores, dev_labels)
-    estimate = estimate_accuracy(tuned.dev_right, dev_labels, (job.dev or train).labels)
-    log_prior = torch.tensor(tuned.log_prior, dtype=torch.float32)
-    blend = Blend(weight, torch.zeros_like(log_prior), log_prior)
-    logits = weight * tuned.dev_scores + tuned.log_prior
-    held_out = HeldOut(logits, np.array(dev_labels, dtype=int), np.array(holdout.dev, dtype=int))
-    summary = describe(job, begun.checkpoint, estimate, {"phrases": 1.0})
-    phrases = mappings[tuned.mapping]
+    weight = calibrating_weight(tuned.dev_scores, true_distribution(rows, holdout.dev))
+    # Only the paper's batches keep the classes' shares. The others take the classes in turn.
+    log_prior = np.log(np.bincount(train.labels) / len(train)) * (not paper)
+    judged = held_out(job, holdout.dev, weight * tuned.dev_scores + log_prior)
     return Classifier(
-        train.fields, train.classes, prompt, phrases, network, blend, summary, held_out
+        train.fields,
+        train.classes,
+        prompt,
+        searched.mappings[tuned.mapping],
+        _engine(begun, targets[tuned.mapping]),
+        Blend(weight, np.zeros(len(names), np.float32), log_prior.astype(np.float32)),
+        describe(job, begun, judged, tuned.dev_right, {"phrases": 1.0}, searched.candidates),
+        judged,
     )
 
 
-def _bare_template(names: tuple[str, ...]) -> Template:
-    """Text to text, with a pair's fields named as in T5's own training."""
-    if len(names) == 1:
-        return Template((0,), None)
-    parts: list[str | int] = []
-    for field in range(len(names)):
-        parts += [f" sentence{field + 1}: ", field]
-    return Template(tuple(parts), None)
+def _mappings_to_try(job: Job) -> int:
+    if job.settings.without == "selection":
+        return 1
+    if job.settings.preset == "paper":
+        return PAPER_MAPPINGS
+    few = len(job.train.classes) <= MOST_CLASSES_TO_CHOOSE
+    return PLANS[job.settings.preset].mappings if few else 1
+
+
+def _engine(begun: Start, targets: Targets) -> Engine:
+    if isinstance(begun.network, Bert):
+        return MaskedEngine(begun.network, begun.prompt.vocabulary.mask, targets)
+    return T5Engine(begun.network, targets)

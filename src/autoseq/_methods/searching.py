@@ -1,7 +1,7 @@
 """From labelled rows to the best mappings from class to phrase."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import fspath
 
 from autoseq._core.errors import counted, warn
@@ -10,7 +10,7 @@ from autoseq._methods.job import Job
 from autoseq._methods.startup import Start, natural_prompt, start
 from autoseq._search.candidates import Candidate, CandidateSearch, SearchPlan
 from autoseq._search.mappings import PhraseMapping, top_mappings
-from autoseq._t5.checkpoint import load_checkpoint
+from autoseq._t5.checkpoint import load_network, load_vocabulary
 from autoseq._text.names import name_phrases
 from autoseq._text.prompt import Phrase, Prompt
 from autoseq._text.template import default_template
@@ -28,6 +28,14 @@ class Search:
     mappings: list[PhraseMapping]
 
 
+@dataclass(frozen=True)
+class Searched:
+    """Mappings in the tokens of the model to be tuned, and the candidates that they came from."""
+
+    mappings: list[list[Phrase]]
+    candidates: list[list[Candidate]]
+
+
 def search_plan(preset: str, classes: int, max_tokens: int = 20) -> SearchPlan:
     """The paper's search, or a narrow one whose rows shrink as classes multiply."""
     if preset == "paper":
@@ -40,9 +48,13 @@ def search_plan(preset: str, classes: int, max_tokens: int = 20) -> SearchPlan:
 
 def search_only(job: Job, width: int) -> Search:
     """The paper's search on every row, up to limits that few-shot tables do not reach."""
-    begun = start(job, SEARCH_MODEL, default_template(len(job.train.fields.names)))
+    begun = start(
+        job,
+        fspath(job.settings.model or SEARCH_MODEL),
+        default_template(len(job.train.fields.names)),
+    )
     plan, texts = SearchPlan(width, rows_per_class=64, rivals=9), job.train.texts_by_class()
-    search = CandidateSearch(begun.checkpoint.network, begun.prompt, texts, plan, job.seed)
+    search = CandidateSearch(begun.t5, begun.prompt, texts, plan, job.seed)
     candidates = search.run(job.progress)
     scores = [{item.phrase.text: item.contrastive for item in own} for own in candidates]
     return Search(candidates, top_mappings(scores, PAPER_MAPPINGS))
@@ -50,16 +62,18 @@ def search_only(job: Job, width: int) -> Search:
 
 def searched_mappings(
     job: Job, begun: Start, texts_by_class: Sequence[Sequence[Text]], plan: SearchPlan, most: int
-) -> list[list[Phrase]]:
-    searcher, prompt = begun.checkpoint, begun.prompt
-    default = PAPER_SEARCH_MODEL if job.settings.preset == "paper" else searcher.name
-    if (name := fspath(job.settings.search_model or default)) != searcher.name:
+) -> Searched:
+    network, prompt = begun.t5, begun.prompt
+    default = PAPER_SEARCH_MODEL if job.settings.preset == "paper" else begun.name
+    if (name := fspath(job.settings.search_model or default)) != begun.name:
         with job.progress.stage(f"Loading {name}"):
-            searcher = load_checkpoint(name, searcher.network.hardware)
-        prompt = natural_prompt(job, searcher)
-    search = CandidateSearch(searcher.network, prompt, texts_by_class, plan, job.seed)
-    same_tokens = searcher.vocabulary.pieces == begun.prompt.vocabulary.pieces
-    return _spoken_mappings(job, search.run(job.progress), begun.prompt, same_tokens, most)
+            vocabulary, network = load_vocabulary(name), load_network(name, network.hardware)
+        prompt = natural_prompt(job, network, vocabulary)
+    if job.settings.without == "reranking":
+        plan = replace(plan, openers=None)  # they are Eq. 4 too
+    candidates = CandidateSearch(network, prompt, texts_by_class, plan, job.seed).run(job.progress)
+    same_tokens = prompt.vocabulary.pieces == begun.prompt.vocabulary.pieces
+    return Searched(_spoken_mappings(job, candidates, begun.prompt, same_tokens, most), candidates)
 
 
 def _spoken_mappings(
@@ -74,15 +88,11 @@ def _spoken_mappings(
         phrase = spoken.setdefault(phrase.tokens, phrase)
         return by_text.setdefault(phrase.text, phrase).text
 
-    scores = [
-        {
-            text_of(
-                item.phrase if same_tokens else prompt.phrase(item.phrase.text)
-            ): item.contrastive
-            for item in own
-        }
-        for own in candidates
-    ]
+    def entry(item: Candidate) -> tuple[str, float]:
+        text = text_of(item.phrase if same_tokens else prompt.phrase(item.phrase.text))
+        return text, item.score if job.settings.without == "reranking" else item.contrastive
+
+    scores = [dict(map(entry, own)) for own in candidates]
     if not (mappings := top_mappings(scores, most)):
         for own, name in zip(scores, name_phrases(prompt, job.train.classes), strict=True):
             own.setdefault(text_of(name), _LAST_RESORT)

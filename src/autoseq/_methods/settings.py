@@ -1,25 +1,27 @@
 """What a fit can be told, checked without loading any model."""
 
 import json
+import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from autoseq._core.errors import AutoSeqError, listing
 from autoseq._data.cells import as_text
 from autoseq._data.examples import Label
 from autoseq._data.files import class_finder
 
-METHODS = ("auto", "autoseq", "autoword", "manual", "finetune")
+METHODS = ("auto", "autoseq", "autoword", "manual", "finetune", "prompt-tuning", "adapter", "pet")
 PRESETS = ("fast", "balanced", "paper")
 _UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 
 # Class to text, or the path of a JSON file that holds such an object.
 ByClass = Mapping[Any, str] | str | PathLike[str]
+Shares = Mapping[Any, float] | str | PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,11 @@ class Settings:
     budget: float | str | None = None
     device: str | None = None
     seed: int = 0
+    class_shares: Shares | None = None
+    # The step of AutoSeq that an ablation leaves out.
+    without: Literal["reranking", "selection"] | None = None
+    # Cuts training short, to try a benchmark grid out.
+    most_steps: int | None = None
 
     def __post_init__(self) -> None:
         for name, allowed in (("method", METHODS), ("preset", PRESETS)):
@@ -52,6 +59,8 @@ class Settings:
         for name in ("budget", "descriptions", "sentence_model"):
             if self.method != "auto" and getattr(self, name) is not None:
                 raise AutoSeqError(f"{name} works only with the method 'auto'. Leave it out.")
+        if self.method == "pet" and self.search_model is not None:
+            raise AutoSeqError("The method 'pet' does not search. Leave search_model out.")
         if self.budget_seconds == 0:
             raise _needs("budget", "a time above zero", self.budget)
 
@@ -68,24 +77,49 @@ class Settings:
 
 def texts_by_class(given: ByClass | None, classes: Sequence[Label], what: str) -> dict[int, str]:
     """Phrases or descriptions, by the place of their class."""
+
+    def fits(value: Any) -> bool:
+        return isinstance(value, str) and bool(value.strip())
+
+    entries = _by_class(given, classes, what, "a text", fits)
+    return {place: as_text(text) for place, text in entries.items()}
+
+
+def shares_by_class(given: Shares | None, classes: Sequence[Label]) -> dict[int, float]:
+    """Fractions, percentages or counts, scaled to sum to one."""
+
+    def fits(value: Any) -> bool:
+        return isinstance(value, Real) and 0 < float(value) < math.inf
+
+    entries = _by_class(given, classes, "class shares", "a number above zero", fits)
+    return {place: float(share) / sum(entries.values()) for place, share in entries.items()}
+
+
+def _by_class(
+    given: ByClass | Shares | None,
+    classes: Sequence[Label],
+    what: str,
+    kind: str,
+    fits: Callable[[Any], bool],
+) -> dict[int, Any]:
     if given is None:
         return {}
     source = f"{given}: " if isinstance(given, str | PathLike) else ""
     entries = _read_json(Path(given), what) if isinstance(given, str | PathLike) else given
     if not isinstance(entries, Mapping):
-        raise AutoSeqError(f'{source}{what} must go from class to text: {{"spam": "Buy now!"}}.')
-    place_of, texts = class_finder(classes), {}
-    for name, text in entries.items():
+        raise AutoSeqError(f"{source}The {what} must be an object from class to {kind}.")
+    place_of, values = class_finder(classes), {}
+    for name, value in entries.items():
         place = place_of(name)
-        if place is None or place in texts:
+        if place is None or place in values:
             problem = "is not a class" if place is None else "comes twice"
             raise AutoSeqError(
                 f"{source}{name!r} in the {what} {problem}. The classes are {listing(classes)}."
             )
-        if not isinstance(text, str) or not text.strip():
-            raise AutoSeqError(f"{source}{name!r} in the {what} needs a text, not {text!r}.")
-        texts[place] = as_text(text)
-    return texts
+        if not fits(value):
+            raise AutoSeqError(f"{source}{name!r} in the {what} needs {kind}, not {value!r}.")
+        values[place] = value
+    return values
 
 
 def _read_json(path: Path, what: str) -> Any:
@@ -93,7 +127,7 @@ def _read_json(path: Path, what: str) -> Any:
         return json.loads(path.read_bytes())
     except (OSError, ValueError, RecursionError) as error:
         raise AutoSeqError(
-            f"Cannot read the {what} in {path} ({error}). Give a JSON object from class to text."
+            f"Cannot read the {what} in {path} ({error}). Give a JSON object, keyed by class."
         ) from error
 
 

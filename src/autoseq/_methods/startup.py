@@ -1,78 +1,99 @@
-"""How every method begins, and what it records of itself."""
+"""How every method begins: a checkpoint, and the prompt that suits it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import fspath
 
-from autoseq._data.cells import as_text
+from autoseq._bert.network import Bert, load_bert, load_tokenizer
+from autoseq._core.hardware import choose_hardware
+from autoseq._core.hub import opening, revision_of
 from autoseq._methods.job import Job
-from autoseq._model.summary import Summary
-from autoseq._t5.checkpoint import Checkpoint, load_checkpoint, load_vocabulary
-from autoseq._t5.hardware import choose_hardware
+from autoseq._methods.settings import Settings
+from autoseq._t5.checkpoint import load_network, load_vocabulary
+from autoseq._t5.network import Network
 from autoseq._t5.scoring import score_encoded
 from autoseq._text.checks import check_training_texts, checked_phrases
 from autoseq._text.instruction import open_question
+from autoseq._text.masked import MaskedPrompt, MaskedVocabulary
 from autoseq._text.prompt import Phrase, Prompt
 from autoseq._text.template import Template, default_template
+from autoseq._text.vocabulary import Vocabulary
 
 MODEL = "google/flan-t5-base"
+PAPER_MODEL = "google/t5-v1_1-base"
+MASKED_MODEL = "FacebookAI/roberta-base"
 
 
 @dataclass(frozen=True)
 class Start:
-    checkpoint: Checkpoint
+    name: str
+    revision: str | None
+    network: Network | Bert
     prompt: Prompt
-    phrases: list[Phrase] | None
+    phrases: list[Phrase] | None = None
+
+    @property
+    def t5(self) -> Network:
+        if not isinstance(self.network, Network):
+            raise TypeError("Only a T5 can search for phrases.")
+        return self.network
 
 
-def start(job: Job, default_model: str, template: Template) -> Start:
-    """Check the texts and phrases against the tokenizer, and only then fetch the weights."""
-    hardware = choose_hardware(job.settings.device)
-    name = fspath(job.settings.model or default_model)
+def model_name(settings: Settings) -> str:
+    usual = PAPER_MODEL if settings.preset == "paper" else MODEL
+    return fspath(settings.model or (MASKED_MODEL if settings.method == "pet" else usual))
+
+
+def start(job: Job, name: str, template: Template | None) -> Start:
+    """With no `template`, the one that the checkpoint takes to.
+
+    What the tokenizer alone can refuse is refused before the weights are fetched.
+    """
+    choose_hardware(job.settings.device)
+    template, texts = job.template or template, job.train.texts + (job.dev.texts if job.dev else [])
+    fields = len(job.train.fields.names)
     with job.progress.stage(f"Loading {name}"):
-        prompt = Prompt(job.template or template, load_vocabulary(name))
+        prompt = load_prompt(job.settings, name, template or default_template(fields))
         phrases = None if job.phrases is None else checked_phrases(prompt, job.phrases)
-        check_training_texts(prompt, job.train.texts + (job.dev.texts if job.dev else []))
-        return Start(load_checkpoint(name, hardware, prompt.vocabulary), prompt, phrases)
+        tally = check_training_texts(prompt, texts)
+        begun = replace(load_start(job.settings, name, prompt), phrases=phrases)
+    if template is None and isinstance(begun.network, Network):
+        begun = replace(begun, prompt=natural_prompt(job, begun.network, prompt.vocabulary))
+    (tally if begun.prompt == prompt else check_training_texts(begun.prompt, texts)).report()
+    return begun
 
 
-def natural_prompt(job: Job, checkpoint: Checkpoint) -> Prompt:
+def load_prompt(settings: Settings, name: str, template: Template) -> Prompt:
+    if settings.method != "pet":
+        return Prompt(template, load_vocabulary(name))
+    with opening(name):
+        tokenizer = load_tokenizer(name)
+        if tokenizer.token_to_id("<mask>") is None:
+            raise ValueError(f"the method 'pet' needs a RoBERTa, such as {MASKED_MODEL}")
+        return MaskedPrompt(template, MaskedVocabulary(tokenizer))
+
+
+def load_start(settings: Settings, name: str, prompt: Prompt) -> Start:
+    hardware = choose_hardware(settings.device)
+    if settings.method != "pet":
+        network = load_network(name, hardware)
+        return Start(name, revision_of(name), network, prompt)
+    with opening(name):
+        masked = load_bert(name, "roberta", hardware)
+        masked.word_scores(masked.encode([[0]])[0])  # fails if it has no language-model head
+    return Start(name, revision_of(name), masked, prompt)
+
+
+def natural_prompt(job: Job, network: Network, vocabulary: Vocabulary) -> Prompt:
     """The user's template, the paper's, or a question for a checkpoint that cannot fill blanks."""
     if job.template is not None:
-        return Prompt(job.template, checkpoint.vocabulary)
+        return Prompt(job.template, vocabulary)
     fields = len(job.train.fields.names)
-    cloze = job.settings.preset == "paper" or _fills_blanks(checkpoint)
-    template = default_template(fields) if cloze else open_question(fields)
-    return Prompt(template, checkpoint.vocabulary)
+    cloze = job.settings.preset == "paper" or _fills_blanks(network, vocabulary)
+    return Prompt(default_template(fields) if cloze else open_question(fields), vocabulary)
 
 
-def _fills_blanks(checkpoint: Checkpoint) -> bool:
+def _fills_blanks(network: Network, vocabulary: Vocabulary) -> bool:
     """A pre-trained T5 answers a blank with its sentinel. Flan has forgotten how."""
-    network = checkpoint.network
-    cloze = Prompt(Template((0, " "), (" in the park.",)), checkpoint.vocabulary)
+    cloze = Prompt(Template((0, " "), (" in the park.",)), vocabulary)
     encoded = network.encode(cloze.tokens([("The children",)]))
     return float(score_encoded(network, encoded, [cloze.opening]).exp()) > 0.5
-
-
-def describe(
-    job: Job, checkpoint: Checkpoint, estimate: dict[str, float] | None, parts: dict[str, float]
-) -> Summary:
-    settings, names = job.settings, [as_text(name) for name in job.train.classes]
-    options = {
-        "search_model": settings.search_model and fspath(settings.search_model),
-        "sentence_model": settings.sentence_model and fspath(settings.sentence_model),
-        "template": settings.template,
-        "phrases": job.phrases and dict(zip(names, job.phrases, strict=True)),
-        "descriptions": {names[place]: text for place, text in job.descriptions.items()},
-        "budget": settings.budget_seconds,
-    }
-    return Summary(
-        method=job.settings.method,
-        preset=job.settings.preset,
-        seed=job.seed,
-        base_model=checkpoint.name,
-        base_revision=checkpoint.revision,
-        options={name: value for name, value in options.items() if value},
-        training_rows=len(job.train),
-        estimate=estimate,
-        parts=parts,
-    )

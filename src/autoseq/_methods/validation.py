@@ -1,27 +1,37 @@
-"""What scores on rows that the model did not learn from say about it."""
+"""Choices made by scores on rows that the model did not learn from."""
 
-from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
-from scipy.stats import binomtest
 
-from autoseq._core.errors import warn
-
-CONFIDENCE = 0.9
+from autoseq._data.examples import Examples
 
 
-def choose(scores: np.ndarray, labels: np.ndarray) -> tuple[int, np.ndarray]:
-    """The best of the trials in [trials, rows, classes]: by accuracy, then by log-loss.
+@dataclass(frozen=True)
+class Marks:
+    scores: np.ndarray  # [rows, classes]
+    right: np.ndarray  # [rows]
+    losses: np.ndarray  # [rows]
+
+
+def true_distribution(examples: Examples, rows: Sequence[int]) -> np.ndarray:
+    """[rows, classes]: all on the row's class or, in regression, shared between the poles."""
+    if shares := examples.high_shares:
+        return np.array([[1 - shares[row], shares[row]] for row in rows]).reshape(-1, 2)
+    return np.eye(len(examples.classes), dtype=np.float32)[[examples.labels[row] for row in rows]]
+
+
+def choose(trials: Sequence[Marks]) -> tuple[int, np.ndarray]:
+    """The best trial: by accuracy, then by loss.
 
     Also whether each row is right under the trial that the other rows would choose, which is free
     of the optimism of choosing and scoring on the same row.
     """
-    rows = np.arange(len(labels))
-    right = scores.argmax(2) == labels
-    losses = -log_softmax(scores.astype(np.float64), 2)[:, rows, labels]
+    right, losses = np.stack([t.right for t in trials]), np.stack([t.losses for t in trials])
+    rows = np.arange(right.shape[1])
 
     def best(correct: np.ndarray, loss: np.ndarray) -> int:
         return int(np.lexsort((loss, -correct))[0])
@@ -31,46 +41,16 @@ def choose(scores: np.ndarray, labels: np.ndarray) -> tuple[int, np.ndarray]:
     return best(correct, loss), right[by_the_others, rows]
 
 
-def calibrating_weight(scores: np.ndarray, labels: Sequence[int]) -> float:
+def calibrating_weight(scores: np.ndarray, truth: np.ndarray) -> float:
     """The inverse temperature with the least log-loss."""
-    if not len(labels):
+    if not len(truth):
         return 1.0
     # As in Platt scaling, a few rows that are all right do not justify certainty.
-    doubt = 1 / (len(labels) + 2)
-    targets = np.eye(scores.shape[1])[labels] * (1 - doubt) + doubt * _runners_up(scores, labels)
+    doubt = 1 / (len(truth) + 2)
+    runners_up = np.where(truth == truth.max(1, keepdims=True), -np.inf, scores).argmax(1)
+    targets = truth * (1 - doubt) + doubt * np.eye(scores.shape[1])[runners_up]
 
     def loss(weight: float) -> float:
         return float(-(targets * log_softmax(weight * scores, 1)).sum())
 
     return float(minimize_scalar(loss, bounds=(0.02, 2), method="bounded").x)
-
-
-def _runners_up(scores: np.ndarray, labels: Sequence[int]) -> np.ndarray:
-    identity = np.eye(scores.shape[1])
-    return identity[np.where(identity[labels], -np.inf, scores).argmax(1)]
-
-
-def estimate_accuracy(
-    right: np.ndarray, judged: Sequence[int], population: Sequence[int]
-) -> dict[str, float] | None:
-    """Accuracy with a Wilson interval, for data with the class shares of `population`.
-
-    Warns if it is no better than guessing. None if no row was `judged`.
-    """
-    if not len(right):
-        return None
-    sizes, judged_sizes = Counter(population), Counter(judged)
-    weights = np.array([sizes[label] / judged_sizes[label] for label in judged])
-    weights /= weights.sum()
-    accuracy = min(1.0, float(weights @ right))
-    rows = round(1 / (weights**2).sum())  # Kish's effective sample size
-    interval = binomtest(round(accuracy * rows), rows).proportion_ci(CONFIDENCE, "wilson")
-    low, high = min(accuracy, float(interval.low)), max(accuracy, float(interval.high))
-    commonest = max(sizes.values()) / len(population)
-    if low <= commonest:
-        warn(
-            f"The estimated accuracy, {accuracy:.0%} ({low:.0%} to {high:.0%}), may be no better "
-            f"than always choosing the commonest class ({commonest:.0%}). "
-            "Check the labels, or label more rows."
-        )
-    return {"accuracy": round(accuracy, 4), "low": round(low, 4), "high": round(high, 4)}

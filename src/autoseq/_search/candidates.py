@@ -3,12 +3,14 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 
+from autoseq._core.batching import Tokens
 from autoseq._core.progress import Progress
 from autoseq._search.beam import Found, beam_search, first_token_scores
-from autoseq._t5.network import Encoded, Network, Tokens
+from autoseq._t5.network import Encoded, Network
 from autoseq._t5.scoring import GROUP_NODES, score_encoded
 from autoseq._text.prompt import Phrase, Prompt
 
@@ -34,6 +36,9 @@ class Candidate:
     phrase: Phrase
     score: float  # Eq. 2
     contrastive: float  # Eq. 4
+
+    def as_record(self) -> dict[str, Any]:
+        return {"phrase": self.phrase.text, "score": self.score, "contrastive": self.contrastive}
 
 
 class CandidateSearch:

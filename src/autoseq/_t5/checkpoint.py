@@ -3,12 +3,10 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from autoseq._core.errors import AutoSeqError
-from autoseq._t5.hardware import Hardware
+from autoseq._core.hardware import Hardware
+from autoseq._core.hub import opening
 from autoseq._t5.layers import ACTIVATIONS, Architecture
 from autoseq._t5.network import Network
 from autoseq._text.vocabulary import Vocabulary
@@ -29,17 +27,9 @@ _RENAMES = [
 ]
 
 
-@dataclass(frozen=True)
-class Checkpoint:
-    network: Network
-    vocabulary: Vocabulary
-    name: str
-    revision: str | None
-
-
 def load_vocabulary(name: str) -> Vocabulary:
     """A checkpoint's tokenizer alone, so that input can be checked before the big download."""
-    with opening(name):
+    with _quietly_opening(name):
         from transformers import AutoConfig, AutoTokenizer
 
         kind = AutoConfig.from_pretrained(name, trust_remote_code=False).model_type
@@ -50,11 +40,8 @@ def load_vocabulary(name: str) -> Vocabulary:
         )
 
 
-def load_checkpoint(
-    name: str, hardware: Hardware, vocabulary: Vocabulary | None = None
-) -> Checkpoint:
-    vocabulary = vocabulary or load_vocabulary(name)
-    with opening(name):
+def load_network(name: str, hardware: Hardware) -> Network:
+    with _quietly_opening(name):
         from transformers import AutoModelForSeq2SeqLM
 
         model, report = AutoModelForSeq2SeqLM.from_pretrained(
@@ -62,7 +49,7 @@ def load_checkpoint(
         )
         if report["missing_keys"]:
             raise ValueError(f"it lacks the weights {min(report['missing_keys'])}")
-        return Checkpoint(from_transformers(model, hardware), vocabulary, name, revision_of(name))
+        return from_transformers(model, hardware)
 
 
 def from_transformers(model: Any, hardware: Hardware) -> Network:
@@ -99,30 +86,16 @@ def our_name(name: str) -> str:
     return name
 
 
-def revision_of(name: str) -> str | None:
-    """The commit of a downloaded checkpoint, which names its folder in the hub's cache."""
-    from huggingface_hub import try_to_load_from_cache
-
-    cached = None if Path(name).is_dir() else try_to_load_from_cache(name, "config.json")
-    return Path(cached).parent.name if isinstance(cached, str) else None
-
-
 @contextmanager
-def opening(name: str) -> Iterator[None]:
-    """Keep transformers quiet, and turn its many kinds of failure into one message."""
+def _quietly_opening(name: str) -> Iterator[None]:
     from transformers.utils import logging
 
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        yield
-    except Exception as error:
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
-        raise AutoSeqError(
-            f"Cannot load the checkpoint {name!r}: {cause}. Check its name or folder, and the "
-            "network if it has not been downloaded yet."
-        ) from error
+        with opening(name):
+            yield
     finally:
         logging.set_verbosity(verbosity)
         if bars:

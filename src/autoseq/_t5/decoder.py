@@ -5,9 +5,9 @@ from typing import cast
 import torch
 from torch import Tensor
 
+from autoseq._core.packing import Packing
 from autoseq._t5.layers import HIDDEN
 from autoseq._t5.network import DecoderLayer, Encoded, Network
-from autoseq._t5.packing import Packing
 from autoseq._t5.tree import NO_NODE, Tree
 
 
@@ -28,10 +28,15 @@ class TreeDecoder:
         """
         network, encoded = self._network, self._encoded
         self._nodes = nodes if self._nodes is None else torch.cat([self._nodes, nodes], 1)
-        bias, padding_bias = self._ancestor_bias(nodes, self._nodes), encoded.padding_bias()
+        bias = self.ancestor_bias(nodes, self._nodes)
         nodes = nodes.expand(len(encoded), -1)
         packing = Packing(nodes != NO_NODE)
         states = network.embed(self._tree.tensors(network.device).tokens[packing.pack(nodes)])
+        return self.run_layers(states, packing, bias)
+
+    def run_layers(self, states: Tensor, packing: Packing, bias: Tensor) -> Tensor:
+        network, encoded = self._network, self._encoded
+        padding_bias = encoded.padding_bias()
         for depth, layer in enumerate(cast(list[DecoderLayer], network.decoder)):
             own, cross = layer.attention, layer.cross_attention
             normed = own.norm(states)
@@ -61,7 +66,7 @@ class TreeDecoder:
         self._cache[depth] = keys, values
         return keys, values
 
-    def _ancestor_bias(self, queries: Tensor, keys: Tensor) -> Tensor:
+    def ancestor_bias(self, queries: Tensor, keys: Tensor) -> Tensor:
         tree = self._tree.tensors(self._network.device)
         key_depths = tree.depths[keys]
         at_key_depth = key_depths[:, None, :].expand(-1, queries.shape[1], -1)

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from autoseq._t5.hardware import Kernel, plain_product
-from autoseq._t5.packing import Packing
+from autoseq._core.hardware import Kernel, plain_product
+from autoseq._core.packing import Packing
 
 # Finite, so that a padding query, which sees nothing, gives no NaN.
 HIDDEN = -1e30
@@ -39,6 +39,9 @@ class Architecture:
     scaled_output: bool
     tied_output: bool
     dropout: float
+    # What adapter tuning and soft prompt tuning add to a published network.
+    adapter_width: int = 0
+    soft_prompt: int = 0
 
 
 class Dense(nn.Module):
@@ -55,6 +58,23 @@ class Dense(nn.Module):
         return outputs if self.correction is None else outputs + self.correction(inputs)
 
 
+class Adapter(nn.Module):
+    """A bottleneck beside a sub-layer's output (Houlsby et al. 2019)."""
+
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.down = nn.Parameter(torch.zeros(shape.adapter_width, shape.width))
+        self.up = nn.Parameter(torch.zeros(shape.width, shape.adapter_width))
+
+    def forward(self, states: Tensor) -> Tensor:
+        # ReLU with no bias keeps the change in proportion to T5's states, which vary hugely.
+        return states + functional.linear(functional.linear(states, self.down).relu(), self.up)
+
+
+def optional_adapter(shape: Architecture) -> nn.Module:
+    return Adapter(shape) if shape.adapter_width else nn.Identity()
+
+
 class Attention(nn.Module):
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
@@ -63,6 +83,7 @@ class Attention(nn.Module):
         joined = shape.heads * shape.head_width
         self.q, self.k, self.v = (Dense(shape.width, joined) for _ in range(3))
         self.o = Dense(joined, shape.width)
+        self.adapter = optional_adapter(shape)
 
     def keys_and_values(self, states: Tensor, packing: Packing) -> tuple[Tensor, Tensor]:
         """Each is [rows, heads, width, head_width]."""
@@ -77,7 +98,7 @@ class Attention(nn.Module):
             queries, keys, values, attn_mask=bias, dropout_p=dropout, scale=1.0
         )
         outputs = self.o(packing.pack(mixed.transpose(1, 2)).flatten(1))
-        return functional.dropout(outputs, dropout, self.training)
+        return functional.dropout(self.adapter(outputs), dropout, self.training)
 
     def _by_head(self, packed: Tensor, packing: Packing) -> Tensor:
         return packing.pad(packed).unflatten(2, (self.shape.heads, -1)).transpose(1, 2)
@@ -90,6 +111,7 @@ class FeedForward(nn.Module):
         self.wi = Dense(shape.width, shape.inner_width)
         self.gate = Dense(shape.width, shape.inner_width) if shape.gated else None
         self.wo = Dense(shape.inner_width, shape.width)
+        self.adapter = optional_adapter(shape)
         self.activation = ACTIVATIONS[shape.activation]
         self.dropout = nn.Dropout(shape.dropout)
 
@@ -98,7 +120,7 @@ class FeedForward(nn.Module):
         inner = self.activation(self.wi(normed))
         if self.gate is not None:
             inner = inner * self.gate(normed)
-        return self.dropout(self.wo(self.dropout(inner)))
+        return self.dropout(self.adapter(self.wo(self.dropout(inner))))
 
 
 class PositionBias(nn.Module):

@@ -8,11 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from autoseq._t5.hardware import Hardware
+from autoseq._core.batching import Tokens, batches_by_length
+from autoseq._core.hardware import Hardware
+from autoseq._core.packing import Packing
 from autoseq._t5.layers import HIDDEN, Architecture, Attention, Dense, FeedForward, PositionBias
-from autoseq._t5.packing import Packing, batches_by_length
-
-Tokens = Sequence[int]
 
 
 @dataclass
@@ -58,7 +57,6 @@ class Network(nn.Module):
     def __init__(self, shape: Architecture, weights: dict[str, Tensor], hardware: Hardware) -> None:
         super().__init__()
         self.shape = shape
-        self.hardware = hardware
         with torch.device("meta"):
             self.embedding = nn.Parameter(torch.empty(shape.vocabulary, shape.width))
             self.output = None if shape.tied_output else nn.Parameter(self.embedding.clone())
@@ -68,9 +66,15 @@ class Network(nn.Module):
             self.decoder_positions = PositionBias(shape, both_ways=False)
             self.encoder_norm = nn.RMSNorm(shape.width, shape.epsilon)
             self.decoder_norm = nn.RMSNorm(shape.width, shape.epsilon)
+            soft_prompt = nn.Parameter(torch.empty(shape.soft_prompt, shape.width))
+            self.soft_prompt = soft_prompt if shape.soft_prompt else None
         self.dropout = nn.Dropout(shape.dropout)
         self.load_state_dict(weights, assign=True)
-        self.to(hardware.device, torch.float32).requires_grad_(False).eval()
+        self.requires_grad_(False).eval().move(hardware)
+
+    def move(self, hardware: Hardware) -> None:
+        self.hardware = hardware
+        self.to(hardware.device, torch.float32)
         for module in self.modules():
             if isinstance(module, Dense):
                 module.kernel = hardware.kernel
@@ -88,7 +92,7 @@ class Network(nn.Module):
     def batches(self, rows: Sequence[Tokens], nodes: int) -> Iterator[list[int]]:
         """Indices of batches that fit the budget with `nodes` decoder positions a row."""
         half = self.cache_capacity // 2
-        lengths = [len(row) for row in rows]
+        lengths = [len(row) + self.shape.soft_prompt for row in rows]
         return batches_by_length(lengths, min(self.hardware.batch_tokens, half), half // nodes)
 
     def embed(self, tokens: Tensor) -> Tensor:
@@ -101,24 +105,27 @@ class Network(nn.Module):
         """Each row's states after the lowest `layers` layers."""
         lengths = [len(row) for row in rows]
         states = self.embed(torch.tensor(list(chain(*rows)), device=self.device))
-        return list(self._run_encoder(states, lengths, slice(layers))[0].split(lengths))
+        if self.soft_prompt is not None:
+            prefix = self.soft_prompt
+            states = torch.cat([part for row in states.split(lengths) for part in (prefix, row)])
+            lengths = [length + len(prefix) for length in lengths]
+        packing = Packing.of_lengths(lengths, self.device)
+        return list(self.run_encoder(states, packing, slice(layers)).split(lengths))
 
     def finish_encoding(self, started: Sequence[Tensor], layers: int) -> Encoded:
         lengths = [len(row) for row in started]
-        states, packing = self._run_encoder(torch.cat(list(started)), lengths, slice(layers, None))
+        packing = Packing.of_lengths(lengths, self.device)
+        states = self.run_encoder(torch.cat(list(started)), packing, slice(layers, None))
         return Encoded(self.dropout(self.encoder_norm(states)), packing)
 
-    def _run_encoder(
-        self, states: Tensor, lengths: list[int], layers: slice
-    ) -> tuple[Tensor, Packing]:
-        packing = Packing.of_lengths(lengths, self.device)
+    def run_encoder(self, states: Tensor, packing: Packing, layers: slice) -> Tensor:
         if chosen := list(self.encoder)[layers]:
-            positions = torch.arange(max(lengths), device=self.device)[None]
+            positions = torch.arange(packing.present.shape[1], device=self.device)[None]
             bias = self.encoder_positions(positions, positions)
             bias = torch.where(packing.present[:, None, None, :], bias, HIDDEN)
             for layer in chosen:
                 states = layer(states, packing, bias)
-        return states, packing
+        return states
 
     def logits(self, states: Tensor) -> Tensor:
         """Final decoder states [n, width] to [n, vocabulary]."""

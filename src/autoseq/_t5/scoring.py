@@ -5,19 +5,17 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from autoseq._core.batching import Tokens
 from autoseq._core.errors import AutoSeqError
+from autoseq._core.pruning import MARGIN, SMALL_TREE
 from autoseq._t5.decoder import TreeDecoder
-from autoseq._t5.network import Encoded, Network, Tokens
+from autoseq._t5.network import Encoded, Network
 from autoseq._t5.tree import NO_NODE, ROOT, Tree
 
 # Positions whose logits over the whole vocabulary are held at once.
 LOGIT_ROWS = 512
 # Attention within a tree is quadratic in its nodes, so long lists of targets are split.
 GROUP_NODES = 256
-# Up to this many nodes, one pass over them all is quicker than pruning level by level.
-SMALL_TREE = 24
-# A class that trails by this many nats has under 0.01% of the leader's probability.
-MARGIN = 9.3
 
 
 class Scorer:

@@ -46,7 +46,7 @@ class Tree:
         return sorted({ancestor for node in nodes for ancestor in self._paths[node]})
 
     def tensors(self, device: torch.device) -> TreeTensors:
-        if self._tensors is None:
+        if self._tensors is None or self._tensors.tokens.device.type != device.type:
             deepest = max(map(len, self._paths))
             columns = (
                 self._tokens,

@@ -33,6 +33,10 @@ class TextTally:
             self.unreadable += row.unknown_share > UNREADABLE
             self.impaired += row.unknown_share > _IMPAIRED
 
+    def absorb(self, other: "TextTally") -> None:
+        for count in ("rows", "shortened", "unreadable", "impaired"):
+            setattr(self, count, getattr(self, count) + getattr(other, count))
+
     def report(self) -> None:
         if self.shortened:
             warn(f"Shortened {counted(self.shortened, 'row')} to {self.max_tokens} tokens.")
@@ -45,7 +49,7 @@ class TextTally:
             warn(f"Many unknown tokens in {counted(self.impaired, 'row')}. {_MULTILINGUAL}")
 
 
-def check_training_texts(prompt: Prompt, texts: Iterable[Sequence[str]]) -> None:
+def check_training_texts(prompt: Prompt, texts: Iterable[Sequence[str]]) -> TextTally:
     tally = TextTally(prompt.max_tokens)
     tally.add(map(prompt.encode, texts))
     if 2 * tally.unreadable > tally.rows:
@@ -53,7 +57,7 @@ def check_training_texts(prompt: Prompt, texts: Iterable[Sequence[str]]) -> None
             f"{tally.unreadable:,} of {counted(tally.rows, 'row')} are mostly unknown tokens to "
             f"this model, so it cannot learn from them. {_MULTILINGUAL}"
         )
-    tally.report()
+    return tally
 
 
 def checked_phrases(prompt: Prompt, texts: Sequence[str]) -> list[Phrase]:

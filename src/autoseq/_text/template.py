@@ -43,6 +43,16 @@ def default_template(fields: int) -> Template:
     return Template((*leading, "? "), (", ", fields - 1))
 
 
+def bare_template(fields: int) -> Template:
+    """Text to text, with no blank. Several fields are named as in T5's own training."""
+    if fields == 1:
+        return Template((0,), None)
+    parts: list[str | int] = []
+    for field in range(fields):
+        parts += [f" sentence{field + 1}: ", field]
+    return Template(tuple(parts), None)
+
+
 def parse_template(text: str, names: Sequence[str]) -> Template:
     """Read `{column} It was [MASK].` A doubled brace stands for itself."""
     sides: list[list[str | int]] = [[]]

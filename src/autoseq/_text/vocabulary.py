@@ -17,8 +17,7 @@ class Vocabulary:
         tokenizer.no_truncation()
         self.tokenizer = tokenizer
         self.pieces: dict[str, int] = tokenizer.get_vocab()
-        matches = ((_SENTINEL.fullmatch(piece), token) for piece, token in self.pieces.items())
-        sentinels = {int(match[1]): token for match, token in matches if match}
+        sentinels = self._sentinels()
         self.mask, self.mask_end = sentinels[0], sentinels[1]
         self.end, self.unknown = self.pieces["</s>"], self.pieces["<unk>"]
         self.word_start = self.pieces.get(WORD_START)
@@ -67,6 +66,10 @@ class Vocabulary:
             for piece, token in self.pieces.items()
             if all(unicodedata.category(letter)[0] == "P" for letter in piece.lstrip(WORD_START))
         )
+
+    def _sentinels(self) -> dict[int, int]:
+        matches = ((_SENTINEL.fullmatch(piece), token) for piece, token in self.pieces.items())
+        return {int(match[1]): token for match, token in matches if match}
 
     def _spelled_out(self, token: int) -> list[int]:
         if token not in self.controls:

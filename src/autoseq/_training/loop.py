@@ -1,27 +1,24 @@
 """The optimisation loop that every method shares."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
+from autoseq._core.batching import batches_by_length
 from autoseq._core.errors import AutoSeqError
-from autoseq._t5.packing import batches_by_length
-from autoseq._training.rows import RowEncoder
-
-# Row indices to the sum of those rows' losses.
-Loss = Callable[[list[int]], Tensor]
+from autoseq._training.student import Loss, Student
 
 
 class Optimiser:
     """AdamW with clipped gradients, and dropout for the length of each step."""
 
-    def __init__(self, parameters: Sequence[nn.Parameter], rows: RowEncoder, seed: int) -> None:
+    def __init__(self, parameters: Sequence[nn.Parameter], student: Student, seed: int) -> None:
         self._seeds = random.Random(seed)
         self._parameters = parameters
-        self._rows = rows
+        self._student = student
         self._adam = torch.optim.AdamW(parameters, weight_decay=0.0, fused=True)
 
     def step(self, loss: Loss, batch: list[int], rate: float) -> float:
@@ -43,7 +40,7 @@ class Optimiser:
 
     @contextmanager
     def _dropout(self) -> Iterator[None]:
-        network, seed = self._rows.network, self._seeds.getrandbits(32)
+        network, seed = self._student.network, self._seeds.getrandbits(32)
         devices = [] if network.device.type == "cpu" else [network.device.index or 0]
         # Dropout draws from torch's global generator, which belongs to the caller.
         with torch.random.fork_rng(devices, device_type=network.device.type if devices else "cuda"):
@@ -56,7 +53,7 @@ class Optimiser:
 
     def _parts(self, batch: list[int]) -> Iterator[list[int]]:
         """Long texts go through in parts, whose gradients add up to the batch's."""
-        lengths = [len(self._rows.rows[index]) for index in batch]
-        tokens = self._rows.network.hardware.batch_tokens // 2
+        lengths = [len(self._student.rows[index]) for index in batch]
+        tokens = self._student.network.hardware.batch_tokens // 2
         for part in batches_by_length(lengths, tokens, len(batch)):
             yield [batch[place] for place in part]

@@ -7,6 +7,8 @@ from torch.nn import functional
 from autoseq._t5.layers import Dense
 from autoseq._t5.network import Network
 
+RANK = 8
+
 
 class _LowRank(nn.Module):
     def __init__(self, layer: Dense, rank: int, generator: torch.Generator) -> None:
@@ -26,11 +28,11 @@ class _LowRank(nn.Module):
 class Lora:
     """Corrects every linear map of the decoder, and of the encoder above its frozen layers."""
 
-    def __init__(self, network: Network, rank: int, frozen_layers: int, seed: int) -> None:
+    def __init__(self, network: Network, frozen_layers: int, seed: int) -> None:
         generator = torch.Generator().manual_seed(seed)
         tuned = nn.ModuleList([*list(network.encoder)[frozen_layers:], *network.decoder])
         layers = [module for module in tuned.modules() if isinstance(module, Dense)]
-        self._corrections = {layer: _LowRank(layer, rank, generator) for layer in layers}
+        self._corrections = {layer: _LowRank(layer, RANK, generator) for layer in layers}
         for layer, correction in self._corrections.items():
             layer.correction = correction
 
@@ -38,7 +40,7 @@ class Lora:
         return [weight for part in self._corrections.values() for weight in part.parameters()]
 
     @torch.no_grad()
-    def merge(self) -> None:
+    def finish(self) -> None:
         """Fold the corrections into the weights, so that prediction pays nothing for them."""
         for layer, correction in self._corrections.items():
             layer.weight.addmm_(correction.up, correction.down, alpha=correction.scale)

@@ -1,4 +1,4 @@
-"""`auto`: phrase scores and two linear heads, from one pass of a frozen T5 and a sentence encoder.
+"""`auto`: phrase scores and linear heads, from one pass of a frozen T5 and a sentence encoder.
 
 Class names, descriptions and searched phrases compete by cross-validation.
 """
@@ -9,31 +9,31 @@ from collections import Counter
 from os import fspath
 
 import numpy as np
-import torch
 
 from autoseq._core.errors import counted, warn
-from autoseq._methods.auto.blending import SHORTLISTED_ROWS, Blending, make_folds
+from autoseq._engines.sentence import load_sentence_encoder
+from autoseq._methods.auto.blending import SHORTLISTED_ROWS, Blending
+from autoseq._methods.auto.folds import Folds, make_folds
+from autoseq._methods.auto.heads import Part, cross_validated
+from autoseq._methods.auto.phrases import PhraseChoices
 from autoseq._methods.auto.reading import Reading
-from autoseq._methods.holdout import DEV_ROWS, in_turns, joined
+from autoseq._methods.holdout import DEV_ROWS, in_turns
 from autoseq._methods.job import Job
-from autoseq._methods.searching import searched_mappings
-from autoseq._methods.startup import MODEL, describe, start
-from autoseq._methods.validation import estimate_accuracy
+from autoseq._methods.record import describe, held_out
+from autoseq._methods.startup import model_name, start
+from autoseq._methods.validation import true_distribution
 from autoseq._model.classifier import Classifier
-from autoseq._model.sentence import load_sentence_encoder
-from autoseq._model.summary import HeldOut
-from autoseq._search.candidates import SearchPlan
-from autoseq._text.instruction import open_question, with_options
-from autoseq._text.names import described_phrases, is_meaningful, name_phrases
+from autoseq._search.candidates import Candidate
+from autoseq._text.instruction import open_question
 from autoseq._text.prompt import Phrase
 
-SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+SENTENCE_MODEL = "intfloat/e5-small-v2"
 MOST_ROWS = {"balanced": 20_000, "fast": 2_000}
 # Choices of phrases are compared on this many rows, or two a class. The winner reads the rest.
 TRIAL_ROWS = 128
 # How many nats of cross-validated loss a choice must gain to oust a more natural one.
 HEAD_START = 4.0
-# The share of a budget that passes of T5 may use. The heads need the rest.
+# The share of a budget that passes of the networks may use. The heads need the rest.
 READING_SHARE = 0.8
 
 
@@ -43,89 +43,87 @@ def fit_auto(job: Job) -> Classifier:
 
 class _AutoFit:
     def __init__(self, job: Job) -> None:
-        self._job, train = job, job.train
-        self._begun = start(job, MODEL, open_question(len(train.fields.names)))
-        self._network = self._begun.checkpoint.network
-        name = fspath(job.settings.sentence_model or SENTENCE_MODEL)
-        with job.progress.stage(f"Loading {name}"):
-            self._encoder = load_sentence_encoder(name, self._network.hardware)
-        self._rows = joined(train, job.dev)
-        labels = self._rows.labels
-        self._order = in_turns(range(len(train)), labels, job.seed)[
-            : MOST_ROWS[job.settings.preset]
-        ]
-        self._dev = in_turns(range(len(train), len(self._rows)), labels, job.seed)[:DEV_ROWS]
-        self._sentences = torch.empty(len(self._rows), self._encoder.width)
+        self._job, train, rows = job, job.train, job.rows
+        self._begun = start(job, model_name(job.settings), open_question(len(train.fields.names)))
+        self._encoder_name = fspath(job.settings.sentence_model or SENTENCE_MODEL)
+        with job.progress.stage(f"Loading {self._encoder_name}"):
+            self._encoder = load_sentence_encoder(self._encoder_name, self._begun.t5.hardware)
+        most = MOST_ROWS[job.settings.preset]
+        self._order = in_turns(range(len(train)), rows.labels, job.seed)[:most]
+        self._dev = in_turns(range(len(train), len(rows)), rows.labels, job.seed)[:DEV_ROWS]
+        self._truth = true_distribution(rows, range(len(rows)))
+        self._log_prior = np.log(self._truth[: len(train)].mean(0, dtype=float))
+        self._sentences = np.zeros((len(rows), self._encoder.network.width), "f")
         self._embedded: set[int] = set()
-        self._log_prior = np.log(np.bincount(train.labels) / len(train))
+        self._candidates: list[list[Candidate]] = []
         self._deadline = job.started + READING_SHARE * (job.settings.budget_seconds or math.inf)
         self._seconds_a_row = 0.0
 
     def run(self) -> Classifier:
         job, train = self._job, self._job.train
-        used, best = self._choose_phrases()
-        if more := self._read(best.reading, self._order[len(used) :], "Reading the other rows", 0):
-            used += more
-            best = self._blending(best.reading, used)
+        reading, used = self._choose_phrases(PhraseChoices(job, self._begun))
+        used += self._read(reading, self._order[len(used) :], "Reading the other rows", 0)
+        folds = make_folds(used, self._dev, job.rows.labels)
+        best = self._blending(reading, cross_validated(self._sentences, self._truth, folds), folds)
         self._warn_of_limits(len(used))
 
-        logits, truth = best.held_out_logits(), [self._rows.labels[row] for row in best.judged]
-        estimate = estimate_accuracy(logits.argmax(1) == truth, truth, (job.dev or train).labels)
+        judged = held_out(job, best.judged, best.held_out_logits())
+        right, others = judged.logits.argmax(1) == judged.labels, [self._encoder_name]
         return Classifier(
             train.fields,
             train.classes,
-            best.reading.prompt,
-            best.reading.phrases,
-            self._network,
+            reading.prompt,
+            reading.phrases,
+            reading.engine,
             best.blend(),
-            describe(job, self._begun.checkpoint, estimate, best.shares()),
-            HeldOut(logits, np.array(truth, dtype=int), np.array(best.judged, dtype=int)),
+            describe(job, self._begun, judged, right, best.shares(), self._candidates, others),
+            judged,
             self._encoder,
         )
 
-    def _choose_phrases(self) -> tuple[list[int], Blending]:
-        job, question, classes = self._job, self._begun.prompt, self._job.train.classes
-        names = name_phrases(question, classes)
-        first = self._begun.phrases or described_phrases(question, names, job.descriptions)
-        told = [place in job.descriptions or is_meaningful(c) for place, c in enumerate(classes)]
-        meaningful = 2 * sum(told) > len(classes)
-
-        reading = self._reading(first)
-        # Where phrases are too many to list, they are not compared, so all rows are read at once.
-        listed = with_options(question, first) != question or question.template.after is not None
-        compares = self._begun.phrases is None and (
-            not meaningful or (listed and job.settings.preset == "balanced")
-        )
-        trial = self._order[: max(TRIAL_ROWS, 2 * len(classes)) if compares else None]
-        least = sum(min(2, size) for size in Counter(job.train.labels).values())
-        self._read(reading, self._dev, "Reading the dev rows", len(self._dev))
-        used = self._read(reading, trial, "Reading the rows", least)
-        trials = [self._blending(reading, used)]
-        if not compares:
-            return used, trials[0]
+    def _choose_phrases(self, choices: PhraseChoices) -> tuple[Reading, list[int]]:
+        """The best reading, and the rows that it has read so far."""
+        train = self._job.train
+        trial = self._order[: max(TRIAL_ROWS, 2 * len(train.classes)) if choices.compares else None]
+        least = sum(min(2, size) for size in Counter(train.labels).values())
+        readings = [self._reading(choices.first)]
+        self._read(readings[0], self._dev, "Reading the dev rows", len(self._dev))
+        used = self._read(readings[0], trial, "Reading the rows", least)
+        if not choices.compares:
+            return readings[0], used
 
         def attempt(phrases: list[Phrase], title: str) -> None:
-            if all(phrases != earlier.reading.phrases for earlier in trials):
-                reading, rows = self._reading(phrases), used + self._dev
-                self._read(reading, rows, title, len(rows))
-                trials.append(self._blending(reading, used))
+            if all(phrases != earlier.phrases for earlier in readings):
+                readings.append(self._reading(phrases))
+                self._read(readings[-1], used + self._dev, title, len(used + self._dev))
 
-        if sum(map(is_meaningful, classes)) > len(classes) / 2 and self._has_time(len(used)):
-            attempt(names, "Trying the class names")
+        if choices.names and self._has_time(len(used)):
+            attempt(choices.names, "Trying the class names")
         # A search costs about two readings, and trying its phrases one more.
         if self._has_time(3 * len(used)):
-            attempt(self._searched(used), "Trying the searched phrases")
-        favourite = trials[0] if meaningful else trials[-1]
-        return used, min(trials, key=lambda t: t.loss - HEAD_START * (t is favourite))
+            searched = choices.search(used)
+            self._candidates = searched.candidates
+            attempt(searched.mappings[0], "Trying the searched phrases")
+        favourite = readings[0] if choices.first_means_something else readings[-1]
+        return self._best(readings, favourite, used), used
 
-    def _searched(self, rows: list[int]) -> list[Phrase]:
-        classes = len(self._job.train.classes)
-        plan = SearchPlan(6, 4, rows_per_class=max(4, 32 // classes), rivals=5, openers=6)
-        texts = self._rows.texts_by_class(rows)
-        return searched_mappings(self._job, self._begun, texts, plan, most=1)[0]
+    def _best(self, readings: list[Reading], favourite: Reading, rows: list[int]) -> Reading:
+        if len(readings) == 1:
+            return favourite
+        folds = make_folds(rows, self._dev, self._job.rows.labels)
+        sentence = cross_validated(self._sentences, self._truth, folds)
+        return min(
+            readings,
+            key=lambda r: self._blending(r, sentence, folds).loss - HEAD_START * (r is favourite),
+        )
+
+    def _blending(self, reading: Reading, sentence: Part, folds: Folds) -> Blending:
+        parts = {name: cross_validated(v, self._truth, folds) for name, v in reading.views.items()}
+        parts["sentence"] = sentence
+        return Blending(reading, parts, self._truth, folds, self._log_prior, self._job.progress)
 
     def _reading(self, phrases: list[Phrase]) -> Reading:
-        return Reading(self._network, self._begun.prompt, phrases, self._rows.texts)
+        return Reading(self._begun.t5, self._begun.prompt, phrases, self._job.rows.texts)
 
     def _read(self, reading: Reading, rows: list[int], title: str, least: int) -> list[int]:
         """Read the first `least` of `rows`, and as many more as the budget allows."""
@@ -140,18 +138,13 @@ class _AutoFit:
                 chunk = rows[done : done + size]
                 reading.read(chunk, advance)
                 fresh = [row for row in chunk if row not in self._embedded]
-                self._sentences[fresh] = self._encoder.embed([self._rows.texts[r] for r in fresh])
+                self._sentences[fresh] = self._encoder.embed(
+                    [self._job.rows.texts[r] for r in fresh]
+                )
                 self._embedded.update(fresh)
                 done += len(chunk)
                 self._seconds_a_row = (time.monotonic() - started) / done
         return rows[:done]
-
-    def _blending(self, reading: Reading, rows: list[int]) -> Blending:
-        labels = self._rows.labels
-        folds = make_folds(rows, self._dev, labels)
-        return Blending(
-            reading, self._sentences, labels, folds, self._log_prior, self._job.progress
-        )
 
     def _has_time(self, rows: int) -> bool:
         return time.monotonic() + rows * self._seconds_a_row < self._deadline

@@ -1,33 +1,57 @@
 """Logistic regression on a view of the rows."""
 
 import warnings
+from dataclasses import dataclass
 
-import torch
+import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from torch import Tensor
-from torch.nn import functional
 
-from autoseq._model.blend import Head
+from autoseq._methods.auto.folds import Folds
+from autoseq._model.blend import Head, unit_length
 
 # A feature is scaled by this much of its own variance, and by the mean variance for the rest.
 OWN_VARIANCE = 0.7
 
 
-def fit_head(view: Tensor, labels: Tensor) -> Head:
-    """Classes weigh alike, whatever their size. Each must have a row."""
-    features = functional.normalize(view, dim=1)
-    mean, variance = features.mean(0), features.var(0, correction=0)
-    scale = (OWN_VARIANCE * variance + (1 - OWN_VARIANCE) * variance.mean() + 1e-12).rsqrt()
-    scale /= ((variance * scale**2).sum() + 1e-12).sqrt()
-    classes = int(labels.max()) + 1
+@dataclass(frozen=True)
+class Part:
+    """A head, and the logits of the judged rows from heads that had not learnt from them.
+
+    Where no row is judged, as with one row a class, they are the head's own on the training rows.
+    """
+
+    head: Head
+    logits: np.ndarray
+
+
+def cross_validated(view: np.ndarray, truth: np.ndarray, folds: Folds) -> Part:
+    head = fit_head(view[folds.train], truth[folds.train])
+    if folds.has_dev_rows or not folds.judged:
+        return Part(head, head(view[folds.judged or folds.train]))
+    logits = np.zeros((len(folds.judged), truth.shape[1]), dtype=np.float32)
+    for rest, left_out in folds.splits():
+        logits[left_out] = fit_head(view[rest], truth[rest])(view[folds.judged][left_out])
+    return Part(head, logits)
+
+
+def fit_head(view: np.ndarray, truth: np.ndarray) -> Head:
+    """`truth` is [rows, classes]. Classes weigh alike, whatever their size. Each needs a row."""
+    features, classes = unit_length(view), truth.shape[1]
+    mean, variance = features.mean(0), features.var(0)
+    scale = (OWN_VARIANCE * variance + (1 - OWN_VARIANCE) * variance.mean() + 1e-12) ** -0.5
+    scale /= np.sqrt((variance * scale**2).sum() + 1e-12)
+    # In regression a row comes once for each pole, weighted by its share of it.
+    rows, labels = truth.nonzero()
+    weights = truth[rows, labels] / truth.sum(0)[labels] * len(truth) / classes
     # More classes need wider logits. Two share one weight vector, which halves its freedom.
-    model = LogisticRegression(C=4 if classes == 2 else classes, class_weight="balanced")
+    model = LogisticRegression(C=4 if classes == 2 else classes)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
-        model.fit(((features - mean) * scale).numpy(), labels.numpy())
-    weight, bias = torch.tensor(model.coef_).float(), torch.tensor(model.intercept_).float()
+        model.fit(((features - mean) * scale)[rows], labels, sample_weight=weights)
+    weight, bias = model.coef_, model.intercept_
     if classes == 2:
-        weight, bias = torch.cat([-weight, weight]) / 2, torch.cat([-bias, bias]) / 2
-    return Head(weight * scale, bias - (weight * scale) @ mean)
+        weight, bias = np.concatenate([-weight, weight]) / 2, np.concatenate([-bias, bias]) / 2
+    weight = weight * scale
+    return Head(weight.astype(np.float32), (bias - weight @ mean).astype(np.float32))

@@ -2,53 +2,50 @@
 
 from collections.abc import Sequence
 
-import torch
-from torch import Tensor
+import numpy as np
 
 from autoseq._core.progress import Advance, ignore
 from autoseq._data.examples import Text
+from autoseq._engines.t5 import T5Engine
 from autoseq._t5.network import Network
-from autoseq._t5.scoring import Scorer
-from autoseq._t5.tree import Tree
 from autoseq._text.instruction import with_options
 from autoseq._text.prompt import Phrase, Prompt
 
 # With more decoder nodes than this, only a shortlist of classes has its phrases scored.
 FULLY_SCORED_NODES = 64
 SHORTLIST = 6
+VIEWS = ("encoder", "decoder")
 
 
 class Reading:
-    """The decoder's first state and the phrases' scores, for as many of `texts` as were read."""
+    """T5's states and the phrases' scores, for as many of `texts` as were read."""
 
     def __init__(
         self, network: Network, question: Prompt, phrases: list[Phrase], texts: Sequence[Text]
     ) -> None:
         self.prompt = with_options(question, phrases)
         self.phrases = phrases
-        self._network, self._texts = network, texts
-        self._tree = Tree(map(self.prompt.target, phrases))
-        many = len(self._tree) > FULLY_SCORED_NODES and len(phrases) > SHORTLIST
+        self.engine = T5Engine(network, list(map(self.prompt.target, phrases)))
+        self._texts = texts
+        many = len(self.engine.tree) > FULLY_SCORED_NODES and len(phrases) > SHORTLIST
         self.shortlist = SHORTLIST if many else None
-        self.states = torch.empty(len(texts), network.shape.width)
-        self._scores = torch.zeros(len(texts), len(phrases))
+        self.views = {name: np.zeros((len(texts), network.shape.width), "f") for name in VIEWS}
+        self._scores = np.zeros((len(texts), len(phrases)), "f")
 
-    @torch.no_grad()
-    def read(self, rows: Sequence[int], advance: Advance, listed: Tensor | None = None) -> None:
-        network, tokens = self._network, self.prompt.tokens([self._texts[row] for row in rows])
-        nodes = 1 if self.shortlist and listed is None else len(self._tree)
-        for batch in network.batches(tokens, nodes):
+    def read(self, rows: Sequence[int], advance: Advance, listed: np.ndarray | None = None) -> None:
+        tokens = self.prompt.tokens([self._texts[row] for row in rows])
+        nodes = 1 if self.shortlist and listed is None else len(self.engine.tree)
+        for batch in self.engine.network.batches(tokens, nodes):
             places = [rows[index] for index in batch]
-            scorer = Scorer(network, network.encode([tokens[index] for index in batch]), self._tree)
-            if listed is not None:
-                self._scores[places] = scorer.complete(listed[batch].to(network.device)).cpu()
-            elif not self.shortlist:
-                self._scores[places] = scorer.complete().cpu()
-            self.states[places] = scorer.first_states().cpu()
+            reading = self.engine.read([tokens[index] for index in batch])
+            if listed is not None or not self.shortlist:
+                self._scores[places] = reading.scores(None if listed is None else listed[batch])
+            for name, view in self.views.items():
+                view[places] = reading.view(name)
             advance(len(batch))
 
-    def scores(self, rows: Sequence[int], listed: Tensor, advance: Advance = ignore) -> Tensor:
+    def scores(self, rows: list[int], listed: np.ndarray, advance: Advance = ignore) -> np.ndarray:
         """[rows, classes], valid where `listed`. A shortlist needs the heads, so a second pass."""
         if self.shortlist:
             self.read(rows, advance, listed)
-        return self._scores[list(rows)]
+        return self._scores[rows]

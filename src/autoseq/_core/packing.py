@@ -1,6 +1,6 @@
 """Rows of uneven length, laid end to end so that no matrix product is spent on padding."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -27,14 +27,13 @@ class Packing:
             packed = empty.index_copy_(0, self._places, packed)
         return packed.unflatten(0, self.present.shape)
 
+    def row_means(self, packed: Tensor) -> Tensor:
+        present = self.present[:, :, None]
+        return (self.pad(packed) * present).sum(1) / present.sum(1)
 
-def batches_by_length(lengths: Sequence[int], tokens: int, rows: int) -> Iterator[list[int]]:
-    """Indices of rows of like length, at most `rows` of them and `tokens` once padded."""
-    batch: list[int] = []
-    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if batch and (len(batch) >= rows or (len(batch) + 1) * lengths[index] > tokens):
-            yield batch
-            batch = []
-        batch.append(index)
-    if batch:
-        yield batch
+
+class Padding(Packing):
+    """Keeps the padding, so that no shape depends on the data, as an exported graph needs."""
+
+    def __init__(self, present: Tensor) -> None:
+        self.present, self._places = present, None

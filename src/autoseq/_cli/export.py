@@ -1,0 +1,52 @@
+"""`autoseq export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from autoseq._cli import options
+from autoseq._cli.display import print_json
+from autoseq._core.errors import AutoSeqError, counted
+from autoseq._core.terminal import TerminalProgress, printable
+from autoseq._data.files import Source, read_unlabelled
+from autoseq._storage.locate import locate
+from autoseq._storage.manifest import check_destination
+
+
+def export(
+    model_dir: options.ModelFolder,
+    output: Annotated[Path, Option("-o", "--output", metavar="EXPORT_DIR", help="Where to save.")],
+    int8: Annotated[
+        bool, Option("--int8", help="8-bit weights: smaller, but not quite the same answers.")
+    ] = False,
+    check: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Texts to check the export on. Default: training rows."),
+    ] = None,
+    text: options.TextColumns = None,
+    encoding: options.Encoding = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write an ONNX folder that predicts without PyTorch."""
+    manifest = locate(model_dir)
+    if output.resolve() == manifest.folder.resolve():
+        raise AutoSeqError("An export cannot replace its source. Name another folder with -o.")
+    check_destination(output)
+
+    from autoseq._export.export import CHECKED_ROWS, check_exportable, export_classifier
+    from autoseq._storage.folder import load_classifier
+
+    check_exportable(manifest.entries["fit"]["method"], manifest.entries["engine"] == "onnx")
+    source = Source(check, text or (), None, encoding) if check else None
+    texts = read_unlabelled(source, manifest.fields, CHECKED_ROWS, 0) if source else []
+    model = load_classifier(manifest, "cpu")
+    agreement = export_classifier(model, output, int8, texts, TerminalProgress())
+    if as_json:
+        print_json(agreement)
+        return
+    print(
+        f"Agreement with the source: the same answer on {agreement['same_label']:.1%} of "
+        f"{counted(int(agreement['rows']), 'row')}, and probabilities within "
+        f"{agreement['largest_difference']:.1g}.\nSaved to {printable(output)}."
+    )

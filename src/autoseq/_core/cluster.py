@@ -1,0 +1,82 @@
+"""Work spread over a Ray cluster."""
+
+import logging
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from autoseq._core.errors import AutoSeqError
+from autoseq._core.extras import require
+
+# Times that a task is started again when its worker dies.
+RETRIES = 3
+
+
+class Cluster:
+    """A task takes one GPU where the cluster has any, and otherwise one core."""
+
+    def __init__(self, device: str | None) -> None:
+        import ray
+
+        resources = ray.cluster_resources()
+        self._gpus = int(device != "cpu" and resources.get("GPU", 0) > 0)
+        self._slots = max(1, int(resources.get("GPU" if self._gpus else "CPU", 1)))
+
+    def in_order(self, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+        """Results in the order of `items`, of which only a few are held at once."""
+        task, pending = self._task(work), deque[Any]()
+        for item in items:
+            pending.append(task.remote(item))
+            if len(pending) > 2 * self._slots:
+                yield _result(pending.popleft())
+        while pending:
+            yield _result(pending.popleft())
+
+    def as_finished(
+        self, work: Callable[[Any], Any], items: Iterable[Any]
+    ) -> Iterator[tuple[int, Callable[[], Any]]]:
+        """Each item's place, and a call that gives its result or raises its error."""
+        import ray
+
+        task = self._task(work)
+        places = {task.remote(item): place for place, item in enumerate(items)}
+        while places:
+            (done,), _ = ray.wait(list(places), num_returns=1)
+            yield places.pop(done), partial(_result, done)
+
+    def _task(self, work: Callable[[Any], Any]) -> Any:
+        import ray
+
+        # With no limit on its calls a worker lives on, and so keeps the model that it loaded.
+        return ray.remote(num_cpus=1, num_gpus=self._gpus, max_retries=RETRIES, max_calls=0)(work)
+
+
+@contextmanager
+def connected(address: str, device: str | None) -> Iterator[Cluster]:
+    require("--ray", "ray", "ray")
+    import ray
+
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, RuntimeError, ValueError) as error:
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+        raise AutoSeqError(
+            f"Cannot reach a Ray cluster at {address!r}: {cause}. Start one with "
+            "`ray start --head`, and give the address that it prints."
+        ) from error
+    try:
+        yield Cluster(device)
+    finally:
+        ray.shutdown()
+
+
+def _result(reference: Any) -> Any:
+    import ray
+
+    try:
+        return ray.get(reference)
+    except ray.exceptions.RayError as error:
+        cause = str(getattr(error, "cause", None) or error).strip().splitlines()[0]
+        raise AutoSeqError(f"A Ray worker failed: {cause}") from error

@@ -1,0 +1,59 @@
+"""What the server takes and gives."""
+
+from typing import Annotated, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from autoseq._data.examples import Label
+
+MAX_BODY_BYTES = 2**20
+MAX_ROWS = 256
+
+# A text, or one for each of the model's fields: in their order, or by name.
+Row = str | list[str] | dict[str, str]
+
+
+class Question(BaseModel):
+    """Give `text` for one row, or `texts` for several."""
+
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"text": "Hello"}]})
+
+    text: Row | None = None
+    texts: Annotated[list[Row], Field(max_length=MAX_ROWS)] | None = None
+
+    @model_validator(mode="after")
+    def _has_one_kind(self) -> Self:
+        if (self.text is None) == (self.texts is None):
+            raise ValueError('give either "text" or "texts"')
+        return self
+
+
+class Answer(BaseModel):
+    prediction: Label
+    confidence: float | None = Field(description="Null for a regressor.")
+    probabilities: dict[str, float] | None = Field(description="By class. Null for a regressor.")
+
+
+class Answers(BaseModel):
+    predictions: list[Answer]
+
+
+class Health(BaseModel):
+    status: str
+    waiting_rows: int
+
+
+class Info(BaseModel):
+    kind: str = Field(description="classifier or regressor")
+    fields: list[str]
+    classes: list[Label]
+    phrases: dict[str, str]
+    estimate: dict[str, float] | None
+    method: str
+    base_model: str
+    exported: bool
+    limits: dict[str, int]
+
+
+class Refusal(BaseModel):
+    detail: str

@@ -1,0 +1,32 @@
+"""A saved model, by folder or by its name on the Hugging Face hub."""
+
+import re
+from os import PathLike
+from pathlib import Path
+
+from autoseq._core.errors import AutoSeqError
+from autoseq._storage.manifest import MANIFEST, Manifest, read_manifest
+
+_HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@([\w./-]+))?")
+
+
+def locate(given: str | PathLike[str]) -> Manifest:
+    """`owner/name` or `owner/name@revision` is a hub name, unless a folder `owner` is here."""
+    name = _HUB_NAME.fullmatch(given) if isinstance(given, str) else None
+    if name is None or Path(Path(given).parts[0]).exists():
+        return read_manifest(Path(given))
+
+    from huggingface_hub import hf_hub_download, snapshot_download
+
+    try:
+        # The manifest first, so that the name of some other model costs no large download.
+        hf_hub_download(name[1], MANIFEST, revision=name[2])
+        patterns = ["*.json", "*.safetensors", "*.onnx", "*.onnx.data"]
+        folder = snapshot_download(name[1], revision=name[2], allow_patterns=patterns)
+    except Exception as error:  # the hub's and its HTTP library's errors share no base
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+        raise AutoSeqError(
+            f"{given} is not a folder, and not an autoseq model on the hub ({cause}). "
+            "Check the path or the name."
+        ) from error
+    return read_manifest(Path(folder))
