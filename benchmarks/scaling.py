@@ -6,7 +6,7 @@ It runs the small checkpoints, since growth is what it measures.
 import csv
 import sys
 from contextlib import suppress
-from itertools import cycle, islice
+from itertools import chain, cycle, islice, pairwise
 from pathlib import Path
 
 from autoseq import AutoSeqClassifier
@@ -29,15 +29,27 @@ def fit(rows: Rows, method: str, folder: Path) -> Result:
     return result
 
 
-def predict(rows: Rows, model: Path, work: Path) -> Result:
+def predict(count: int, rows: Rows, model: Path, work: Path) -> Result:
     with (work / "texts.csv").open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([("text",), *rows.texts])
+        csv.writer(file).writerows(chain([("text",)], islice(cycle(rows.texts), count)))
     with timed() as result, suppress(SystemExit):
         autoseq(["predict", str(model), str(work / "texts.csv"), "-o", str(work / "out.csv")])
     with (work / "out.csv").open(encoding="utf-8", newline="") as file:
-        if sum(1 for _ in csv.reader(file)) != len(rows.texts) + 1:
+        if sum(1 for _ in csv.reader(file)) != count + 1:
             raise RuntimeError("predict did not finish")
     return result
+
+
+def miniature(rows: Rows, folder: Path) -> Result:
+    """A random T5 of 8 MB, so that the model's own memory hides no growth."""
+    from transformers import AutoTokenizer, T5Config, T5ForConditionalGeneration
+
+    sizes = {"d_model": 64, "d_kv": 16, "d_ff": 128, "num_layers": 2, "num_heads": 2}
+    T5ForConditionalGeneration(T5Config(**sizes)).save_pretrained(folder / "t5")
+    AutoTokenizer.from_pretrained(MODELS["autoseq"]).save_pretrained(folder / "t5")
+    estimator = AutoSeqClassifier(method="finetune", preset="fast", model=folder / "t5")
+    estimator.fit(rows.texts, rows.labels).save(folder / "model")
+    return {}
 
 
 def intents(data: Path, classes: int) -> Rows:
@@ -77,12 +89,15 @@ def main(data: Path, work: Path) -> None:
             {f"{n} rows a class": load_split(data / "sst2", 13, n, 1).train for n in (16, 160)},
         )
         fits(method, {f"{n} classes": intents(data, n) for n in (15, 150)})
-    fits("auto", {f"{n:,} short rows": phrases(n) for n in (2_000, 20_000)})
-    model = work / "autoseq-16-rows-a-class"
+    measure(work, "miniature", miniature, load_split(data / "mpqa", 13, 16, 1).train, work)
+    sizes = (1_000, 10_000, 100_000)
     results = [
-        measure(work, f"predict-{n}", predict, phrases(n), model, work) for n in (1_000, 10_000)
+        measure(work, f"predict-{n}", predict, n, phrases(1000), work / "model", work)
+        for n in sizes
     ]
-    add("`predict`", ("1,000 short rows", "10,000 short rows"), *results)
+    for (fewer, small), (more, large) in pairwise(zip(sizes, results, strict=True)):
+        add("`predict`, miniature model", (f"{fewer:,} rows", f"{more:,} rows"), small, large)
+    fits("auto", {f"{n:,} short rows": phrases(n) for n in (2_000, 20_000)})
     print_markdown(table)
 
 

@@ -1,11 +1,21 @@
+import os
+import shutil
+
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
 
 from autoseq import AutoSeqClassifier
 from autoseq._cli.app import main
+from autoseq._data.writing import write_table
 from autoseq._methods.auto import fit as auto
-from tiny import FAMILIES, LABELS, TEXTS, save_checkpoint, save_sentence_model
+from tiny import FAMILIES, LABELS, TEXTS, save_checkpoint, save_masked_model, save_sentence_model
+
+# The tests run side by side, and threads that fight over cores slow them all many times over.
+os.environ["OMP_NUM_THREADS"] = "1"
+torch.set_num_threads(1)
+threadpool_limits(1)
 
 settings.register_profile(
     "seeded",
@@ -33,14 +43,28 @@ def sentence_model(tmp_path_factory):
     return save_sentence_model(tmp_path_factory.mktemp("sentence"))
 
 
+@pytest.fixture(scope="session")
+def masked_model(tmp_path_factory):
+    return save_masked_model(tmp_path_factory.mktemp("masked"))
+
+
+@pytest.fixture
+def browser():
+    """Headless Chromium, from the path or from the variable CHROMIUM."""
+    from playwright.sync_api import sync_playwright
+
+    if not (program := os.environ.get("CHROMIUM") or shutil.which("chromium")):
+        pytest.skip("needs Chromium")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=quiet)
+
+
 @pytest.fixture(autouse=True)
-def _tiny_unless_pretrained(request, monkeypatch, sentence_model):
-    threads = torch.get_num_threads()
+def _tiny_unless_pretrained(request, monkeypatch, sentence_model, masked_model):
     if not request.node.get_closest_marker("pretrained"):
         monkeypatch.setattr(auto, "SENTENCE_MODEL", sentence_model)
-        torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
+        monkeypatch.setattr("autoseq._methods.startup.MASKED_MODEL", masked_model)
 
 
 @pytest.fixture
@@ -71,6 +95,26 @@ def cli(capsys):
         return stop.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def table(tmp_path):
+    def write(name, **columns):
+        write_table(tmp_path / name, list(columns), zip(*columns.values(), strict=True))
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def train(table):
+    return table("train.csv", text=TEXTS, label=LABELS)
+
+
+@pytest.fixture
+def fit(cli, checkpoint, tmp_path):
+    common = ["-o", tmp_path / "m", "--model", checkpoint, "--preset", "fast"]
+    return lambda *arguments: cli("fit", *arguments, *common)
 
 
 @pytest.fixture

@@ -3,12 +3,14 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
 import plain
 from autoseq._bench import measure
 from autoseq._bench.results import Run, stored
+from autoseq._bench.reuse import remembering
 from autoseq._bench.splits import load_split
 from autoseq._data.writing import write_table
 from autoseq._search.beam import beam_search
@@ -73,6 +75,24 @@ def test_a_grid_survives_a_failure_and_resumes_without_repeats(bench, data, monk
 def test_show_runs_nothing_and_leaves_cells_empty(bench, data):
     assert ["toy:4", "-", "-"] in [line.split() for line in bench("--show")[1].splitlines()]
     assert not (data / "results").exists()
+
+
+def test_an_earlier_versions_results_are_shown_but_run_again(bench, data, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("importlib.metadata.version", lambda _: "0.0.1")
+        before = bench("--split", 13)[1]
+    _, shown, err = bench("--split", 13, "--show")
+    assert (shown, "earlier version of autoseq made 1 result" in err) == (before, True)
+    assert "Run 1 of 1: auto" in bench("--split", 13)[2]
+
+
+def test_remembered_readings_equal_fresh_ones(tiny):
+    first, second = (tiny().fit(*rows_of(["good", "bad"], each))._classifier for each in (2, 3))
+    texts = [(f"{text} film film",) for text in TEXTS]
+    remembering(first).probabilities(texts[:9])
+    again = remembering(second)
+    np.testing.assert_allclose(again.probabilities(texts), second.probabilities(texts), atol=1e-5)
+    assert again.engine.rows_reused >= 9
 
 
 def test_the_stored_results_still_open():

@@ -1,7 +1,5 @@
 """The commands, on a tiny checkpoint."""
 
-import csv
-import io
 import json
 import subprocess
 import sys
@@ -11,35 +9,10 @@ import pytest
 from sklearn.metrics import f1_score
 
 from autoseq import load
+from autoseq._bulk import prediction
 from autoseq._core.metrics import calibration_error
 from autoseq._data.reading import read_table
-from autoseq._data.writing import write_table
-from autoseq._model import classifier
-from tiny import LABELS, TEXTS
-
-
-@pytest.fixture
-def table(tmp_path):
-    def write(name, **columns):
-        write_table(tmp_path / name, list(columns), zip(*columns.values(), strict=True))
-        return tmp_path / name
-
-    return write
-
-
-@pytest.fixture
-def train(table):
-    return table("train.csv", text=TEXTS, label=LABELS)
-
-
-@pytest.fixture
-def fit(cli, checkpoint, tmp_path):
-    common = ["-o", tmp_path / "m", "--model", checkpoint, "--preset", "fast"]
-    return lambda *arguments: cli("fit", *arguments, *common)
-
-
-def records(text):
-    return list(csv.DictReader(io.StringIO(text)))
+from tiny import LABELS, TEXTS, records
 
 
 def test_help_imports_nothing_slow():
@@ -83,7 +56,7 @@ def test_phrases_from_a_file_match_classes_in_any_case(fit, train, tmp_path):
 
 
 def test_predict_keeps_rows_in_order_across_chunks(cli, saved, table, monkeypatch):
-    monkeypatch.setattr(classifier, "CHUNK_ROWS", 3)
+    monkeypatch.setattr(prediction, "CHUNK_ROWS", 3)
     texts = [*TEXTS[:4], "", " ", "", "", *TEXTS[4:], "nan"]
     code, out, err = cli("predict", saved, table("t.csv", id=range(len(texts)), Text=texts))
     rows = records(out)
@@ -175,20 +148,3 @@ def test_bad_input_exits_with_2_before_any_model_loads(cli, saved, train, table,
         code, out, err = cli(*arguments)
         assert (code, out) == (2, "")
         assert message in err
-
-
-def test_a_very_long_table_keeps_its_order(cli, tiny, table, tmp_path, monkeypatch):
-    tiny(method="finetune").fit(TEXTS, LABELS).save(tmp_path / "m")
-    held, parts = [], classifier.Classifier.parts
-    monkeypatch.setattr(
-        classifier.Classifier,
-        "parts",
-        lambda m, rows, *r: held.append(len(rows)) or parts(m, rows, *r),
-    )
-    path = table("long.csv", id=range(100_000), text=["good", "bad bad"] * 50_000)
-    code, out, err = cli("predict", tmp_path / "m", path)
-    rows = records(out)
-    assert (code, "Predicting 100,000 rows" in err) == (0, True)
-    assert [int(row["id"]) for row in rows] == list(range(100_000))
-    assert len({(row["text"], row["prediction"]) for row in rows}) == 2
-    assert max(held) == classifier.CHUNK_ROWS

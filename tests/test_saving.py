@@ -12,11 +12,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from huggingface_hub import constants, metadata_load
 from safetensors.torch import load_file, save_file
 
 from autoseq import AutoSeqError, load
 from autoseq._storage import folder
-from tiny import LABELS, TEXTS
+from tiny import LABELS, TEXTS, rows_of
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -155,10 +156,57 @@ def test_ctrl_c_during_the_swap_leaves_the_new_model(tiny, saved, monkeypatch):
     assert load(saved).method == "finetune"
 
 
-@pytest.mark.parametrize("name", ["model-v1-auto", "model-v1-autoseq"])
+def test_the_card_describes_the_model_and_keeps_labels_as_text(tiny, tmp_path):
+    model = tiny().fit(*rows_of(["[a](b)|<c>", "bad"], 4))
+    model.save(tmp_path / "m")
+    card = (tmp_path / "m/README.md").read_text()
+    assert metadata_load(tmp_path / "m/README.md")["library_name"] == "autoseq"
+    assert r"| \[a\](b)\|\<c\> |" in card
+    assert f"Estimated accuracy: {model.estimate_['accuracy']:.0%}" in card
+    assert ("| bad | bad | 50% |" in card, "not stated" in card) == (True, True)
+
+
+def test_a_readme_of_the_users_own_is_kept(fitted, saved):
+    (saved / "README.md").write_text("mine")
+    fitted.save(saved)
+    assert (saved / "README.md").read_text() == "mine"
+
+
+def test_a_hub_name_loads_through_the_hubs_cache(fitted, tmp_path, monkeypatch):
+    repository, commit = tmp_path / "cache/models--owner--name", "a" * 40
+    fitted.save(repository / "snapshots" / commit)
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text(commit)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.chdir(tmp_path)
+    for name in ("owner/name", f"owner/name@{commit}"):
+        assert (load(name).predict(TEXTS) == fitted.predict(TEXTS)).all()
+    with pytest.raises(AutoSeqError, match="not an autoseq model on the hub"):
+        load("owner/other")
+    (tmp_path / "owner").mkdir()
+    with pytest.raises(AutoSeqError, match="Give the one that"):
+        load("owner/name")
+
+
+def test_a_version_1_model_has_a_report_and_saves_as_the_current_version(tmp_path):
+    model = load(RELEASED / "model-v1-auto")
+    model.report(tmp_path / "r.html")
+    model.save(tmp_path / "m")
+    assert "Estimated accuracy" in (tmp_path / "r.html").read_text()
+    assert (load(tmp_path / "m").estimate_, load(tmp_path / "m").audit()) == (
+        model.estimate_,
+        model.audit(),
+    )
+
+
+@pytest.mark.parametrize("name", sorted(file.stem for file in RELEASED.glob("model-*.json")))
 def test_released_formats_still_open(name):
     expected = json.loads((RELEASED / f"{name}.json").read_bytes())
     model = load(RELEASED / name, device="cpu")
+    if "values" in expected:
+        np.testing.assert_allclose(model.predict(expected["texts"]), expected["values"], atol=1e-4)
+        return
     assert model.classes_.tolist() == expected["classes"]
     np.testing.assert_allclose(
         model.predict_proba(expected["texts"]), expected["probabilities"], atol=1e-4

@@ -45,13 +45,11 @@ class _Decoder(nn.Module):
         network, tree, packing = self.network, self._tensors, Padding(nodes != NO_NODE)
         decoder = TreeDecoder(network, Encoded(states.flatten(0, 1), Padding(present)), self._tree)
         bias = decoder.ancestor_bias(nodes, nodes)
-        decoded = packing.pad(
-            decoder.run_layers(self._embedded[packing.pack(nodes)], packing, bias)
-        )
-        next_scores = network.logits(decoded).log_softmax(2)[:, :, tree.tokens]
+        decoded = decoder.run_layers(self._embedded[packing.pack(nodes)], packing, bias)
+        next_scores = packing.pad(network.logits(decoded).log_softmax(1)[:, tree.tokens])
         steps = torch.where(nodes[:, :, None] == tree.parents, next_scores, 0).sum(1)
         scores = torch.where(self._paths != ROOT, steps[:, self._paths], 0).sum(2)
-        return scores, decoded[:, 0]
+        return scores, packing.pad(decoded)[:, 0]
 
 
 class _Sentence(nn.Module):

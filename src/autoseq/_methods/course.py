@@ -7,7 +7,7 @@ from autoseq._core.progress import Progress
 from autoseq._methods.holdout import Holdout
 from autoseq._methods.lesson import Lesson, Tuned
 from autoseq._methods.paper_tuning import PaperTuner
-from autoseq._methods.quick_tuning import planned_steps, tune_quickly
+from autoseq._methods.quick_tuning import plan_schedule, tune_quickly
 from autoseq._methods.settings import Settings
 from autoseq._methods.startup import Start
 from autoseq._methods.variants import VARIANTS, enrol
@@ -41,7 +41,6 @@ class Course:
     def run(self, lesson: Lesson, progress: Progress) -> Tuned:
         if self._paper:
             return self._paper.tune(lesson, progress)
-        holdout, rate = self._holdout, self._variant.rate
-        steps = planned_steps(self._preset, self._variant, len(holdout.final))
-        steps = min(steps, self._most_steps or steps)
-        return tune_quickly(lesson, self._tunable, holdout, steps, rate, self._seed, progress)
+        holdout = self._holdout
+        schedule = plan_schedule(self._preset, self._variant, len(holdout.final), self._most_steps)
+        return tune_quickly(lesson, self._tunable, holdout, schedule, self._seed, progress)

@@ -1,0 +1,194 @@
+"""The paper's task table, metrics, hub loader and tables."""
+
+import json
+from statistics import mean
+
+import numpy as np
+import pytest
+from scipy.stats import pearsonr
+from sklearn.metrics import f1_score
+
+from autoseq import AutoSeqError
+from autoseq._bench import filling, sources
+from autoseq._bench.paper_tables import published
+from autoseq._bench.recipes import PAPER_RECIPES, RECIPES
+from autoseq._bench.scores import class_score, names_the_same, token_f1
+from autoseq._bench.splits import load_split, make_split
+from autoseq._bench.tasks import paper_tasks
+from autoseq._core.metrics import regression_metrics
+from autoseq._core.progress import Progress
+from autoseq._text.template import parse_template
+from tiny import WORDS
+
+TASKS = paper_tasks()
+
+
+def made_up_rows(task, count):
+    """Rows with the task's columns."""
+    rows = []
+    for n in range(count):
+        word, other = WORDS[n % 4], WORDS[4 + n % 3]
+        row = dict.fromkeys(task.fields, f"{word} {other} {n}")
+        row["label"] = n % 6 if task.span else (task.classes or [""])[n % len(task.classes or [0])]
+        if task.maps:
+            row["question"] = ["cause", "effect"][n // 2 % 2]
+        if task.blank:
+            row |= {"query": "it was @placeholder.", "answers": [word], "entities": [other, word]}
+        rows.append(row | {"span1_text": word})
+    return rows
+
+
+def write_rows(file, rows):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+@pytest.fixture
+def data(tmp_path):
+    for task in TASKS.values():
+        write_rows(tmp_path / task.folder / "train.jsonl", made_up_rows(task, 24))
+        write_rows(tmp_path / task.folder / task.test_file, made_up_rows(task, 30)[24:])
+    return tmp_path
+
+
+def test_the_table_is_whole():
+    assert list(TASKS) == list(published())[:-1]
+    assert len(TASKS) == 23
+    for task in TASKS.values():
+        for posed in filter(None, (recipe.task_for(task) for recipe in RECIPES.values())):
+            if posed.template:
+                parse_template(posed.template, posed.fields)
+            for phrases in filter(None, [posed.phrases, *(posed.found or {}).values()]):
+                assert len(phrases) == len(task.classes)
+        assert task.with_prompt("manual").template
+        assert task.with_prompt("engineered").template
+
+
+@pytest.mark.parametrize("method", ["autoseq", "autoword", "manual", "finetune", "adapter"])
+def test_the_published_figures_add_up_to_the_published_averages(method):
+    *tasks, average = (float(row[method].split()[0]) for row in published().values())
+    assert mean(tasks) == pytest.approx(average, abs=0.06)
+
+
+# Every method, every kind of task and every metric, though not every pair of them.
+SAMPLE = [
+    ("cola", ["autoword", "finetune-full", "autoseq-no-reranking", "autoseq-no-selection"]),
+    ("mnli-mm", ["manual-null", "prompt-tuning"]),
+    ("cb", ["adapter"]),
+    ("stsb", ["autoseq", "pet", "manual"]),
+    ("copa", ["manual-engineered", "manual"]),
+    ("multirc", ["manual-engineered"]),
+    ("wic", ["manual"]),
+    ("record", ["autoseq", "pet", "finetune"]),
+    ("wsc", ["manual", "pet"]),
+]
+
+
+@pytest.mark.parametrize(("task", "methods"), SAMPLE, ids=[task for task, _ in SAMPLE])
+def test_a_sample_of_the_grid_runs(cli, data, checkpoint, task, methods):
+    assert {method for _, own in SAMPLE for method in own} == set(PAPER_RECIPES)
+    flags = ["--paper", "--split", 13, "--steps", 2, "--preset", "fast", "--model", checkpoint]
+    flags += [f"--method={method}" for method in methods]
+    code, _, err = cli("bench", data, "--task", f"{task}:2", *flags, "--results", data / "out")
+    results = [json.loads(file.read_bytes())["measured"] for file in (data / "out").glob("*")]
+    assert (code, len(results)) == (0, len(methods)), err
+    assert all(-1 <= r["score"] <= 1 and r["metric"] == TASKS[task].metric for r in results)
+
+
+def test_the_tables_stand_beside_the_papers_and_show_what_was_not_run(cli, data, checkpoint):
+    flags = ["--task", "subj", "--method", "autoseq:fast", "--split", 13, "--steps", 2, "--paper"]
+    flags += ["--model", checkpoint, "--results", data / "out", "--plot", data / "p.svg"]
+    code, out, _ = cli("bench", data, *flags)
+    (file,) = (data / "out").iterdir()
+    measured = json.loads(file.read_bytes())["measured"]
+    lines = [line.split() for line in out.splitlines()]
+    assert [
+        "Subj",
+        "-",
+        "91.4",
+        "(1.2)",
+        f"{100 * measured['score']:.1f}",
+        "91.6",
+        "(1.9)",
+    ] in lines
+    assert ["SNLI", "-", "43.3", "-", "62.7", "(3.7)"] in lines
+    assert ["Average", "-", "62.5", "-", "62.0"] in lines
+    assert all(f"Table {name}," in out for name in ("1", "2", "3", "C.1", "E.2", "F.1"))
+    (row,) = (line for line in out.splitlines() if "The rest is history." in line)
+    assert measured["found"]["after"]["objective"] in row
+    assert (code, "Subj" in (data / "p.svg").read_text()) == (0, True)
+
+
+def test_metrics_on_worked_cases():
+    def scored(name, predicted, labels):
+        task = TASKS[name]
+        return class_score(task, *([task.classes[c] for c in row] for row in (predicted, labels)))
+
+    predicted, labels = [1, 1, 1, 0, 0, 0, 0], [1, 1, 0, 1, 1, 0, 0]
+    assert scored("sst2", predicted, labels) == pytest.approx(4 / 7)
+    assert scored("cola", predicted, labels) == pytest.approx((2 * 2 - 1 * 2) / 12)
+    for name in ("mrpc", "qqp", "multirc"):
+        assert scored(name, [1, 1, 0, 0, 0], [1, 0, 0, 0, 0]) == pytest.approx(2 / 3)
+    three = [0, 1, 2, 2], [0, 1, 1, 2]
+    assert scored("cb", *three) == pytest.approx(f1_score(*three, average="macro"))
+    x, y = [1, 2, 4, 3], [2, 1, 5, 9]
+    assert regression_metrics(*map(np.array, (x, y)))["pearson"] == pytest.approx(pearsonr(x, y)[0])
+    assert token_f1("The Diego Costa,", ["Costa", "Kurt Zouma"]) == pytest.approx(2 / 3)
+    assert names_the_same("the old man", "Man")
+    assert not names_the_same("woman", "man")
+    assert not names_the_same("", "man")
+
+
+def test_wsc_learns_from_true_rows_and_is_scored_by_what_it_writes(data):
+    task, split = TASKS["wsc"], load_split(data / "wsc", 13, 4, 6)
+    assert len(filling._blanks(task, split.train)) == 4
+    # The made-up rows are true where their word is `bad` or `film`.
+    assert filling.score(task, split.test, lambda _: "bad film", Progress()) == 1
+    assert filling.score(task, split.test, lambda _: "dog", Progress()) == 0.5
+
+
+def test_flaws_are_handled_and_reported(data):
+    rows = made_up_rows(TASKS["cr"], 30)
+    write_rows(data / "cr/splits/13/train.jsonl", [*rows[:4], {"text": "", "label": "negative"}])
+    write_rows(data / "cr/splits/13/dev.jsonl", rows[22:25])
+    split = load_split(data / "cr", 13, 16, 6)
+    assert len(split.train.labels) == 4
+    assert [flaw.split()[:3] for flaw in split.flaws] == [
+        ["left", "out", "1"],
+        ["kept", "1", "labelled"],
+    ]
+    small = load_split(data / "cb", 13, 16, 6)
+    assert (small.train.labels.count("neutral"), small.dev.labels.count("neutral")) == (6, 2)
+    assert "'neutral' has only 8 rows, of which 6 train" in small.flaws
+
+
+# A row in each data set's own columns, and what it should become.
+HUB_ROWS = {
+    "sst2": ({"sentence": "a", "label": 1, "idx": 0}, ("a",), "positive"),
+    "cola": ({"sentence": "a", "label": 0}, ("a",), "unacceptable"),
+    "trec": ({"text": "a", "coarse_label": 3, "fine_label": 29}, ("a",), "human"),
+    "cb": ({"premise": "a", "hypothesis": "b", "label": 1}, ("a", "b"), "contradiction"),
+    "snli": ({"premise": "a", "hypothesis": "b", "label": 1}, ("a", "b"), "neutral"),
+    "qqp": ({"question1": "a", "question2": "b", "label": 1}, ("a", "b"), "duplicate"),
+    "stsb": ({"sentence1": "a", "sentence2": "b", "label": 2.5}, ("a", "b"), "2.5"),
+    "record": ({"passage": "a", "query": "b @placeholder."}, ("a", "b ", "."), ""),
+}
+
+
+def test_the_hub_loader_maps_fields_and_labels_of_local_files(tmp_path, monkeypatch):
+    import datasets
+
+    def from_files(path, name, revision, split):
+        files = str(tmp_path / f"{path}/{name}/{split}.jsonl")
+        return datasets.Dataset.from_json(files, cache_dir=str(tmp_path / "cache"))
+
+    monkeypatch.setattr(datasets, "load_dataset", from_files)
+    for name, (row, text, label) in HUB_ROWS.items():
+        hub = TASKS[name].hub
+        rows = [row, row | {"label": -1}] if name == "snli" else [row]
+        for part in ("train", hub.get("test", "validation")):
+            write_rows(tmp_path / f"{hub['path']}/{hub.get('name')}/{part}.jsonl", rows)
+        split = make_split(sources.Hub(), TASKS[name], 13, 16, 9)
+        assert (split.train.texts, split.test.labels) == ([text], [label])
+    with pytest.raises(AutoSeqError, match="Cannot load the data set SetFit/subj"):
+        sources.Hub().pool(TASKS["subj"])

@@ -1,0 +1,160 @@
+"""Class shares, accepted rows, suspect labels and suggestions."""
+
+import json
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit, logit, softmax
+
+from autoseq import AutoSeqError, AutoSeqWarning, load
+from autoseq._model.summary import HeldOut
+from autoseq._trust.acceptance import Curve, acceptance_rule
+from autoseq._trust.audit import confused
+from autoseq._trust.shares import CAUTION, estimate_shares
+from autoseq._trust.suggestion import spread_over
+from tiny import LABELS, TEXTS, records, rows_of
+
+
+def judged(model, confidence, right):
+    """The model, as if its held-out rows had come out so."""
+    labels, rows = np.arange(len(right)) % 2, np.arange(len(right))
+    margins = logit(confidence) * np.where(right, 1, -1)
+    held_out = HeldOut(np.eye(2)[labels] * margins[:, None], labels, rows, rows)
+    summary = replace(model._classifier.summary, training_rows=len(right))
+    return replace(model._classifier, held_out=held_out, summary=summary)
+
+
+@given(st.lists(st.tuples(st.sampled_from([0.5, 0.7, 0.9]), st.booleans()), min_size=1))
+def test_the_curve_equals_a_count_at_each_threshold(rows):
+    confidence, right = map(np.array, zip(*rows, strict=True))
+    curve = Curve.of(confidence, right, np.full(len(rows), 1 / len(rows)))
+    assert curve.thresholds.tolist() == sorted(set(confidence), reverse=True)
+    for place, threshold in enumerate(curve.thresholds):
+        taken = confidence >= threshold
+        found = curve.coverage[place], curve.precision[place], curve.rows[place]
+        assert found == pytest.approx((taken.mean(), right[taken].mean(), taken.sum()))
+
+
+@pytest.mark.parametrize(("rows", "proven"), [(58, False), (60, True)])
+def test_a_promise_of_95_needs_59_right_answers(fitted, rows, proven):
+    rule = acceptance_rule(judged(fitted, np.full(rows, 0.99), np.ones(rows, bool)), 0.95)
+    assert (rule.more_labels is None) == proven
+
+
+def test_a_proven_rule_keeps_its_promise_even_if_the_model_is_overconfident(fitted):
+    dice, kept = np.random.default_rng(0), []
+    population = np.abs(dice.normal(0, 6, 20_000))
+    for _ in range(40):
+        margins = dice.choice(population, 400)
+        rule = acceptance_rule(
+            judged(fitted, expit(margins), dice.random(400) < expit(margins / 2)), 0.9
+        )
+        assert rule.more_labels is None
+        kept.append(expit(population[expit(population) >= rule.threshold] / 2).mean() >= 0.9)
+    assert np.mean(kept) >= 0.85
+
+
+def test_nothing_is_accepted_where_confident_rows_were_wrong(fitted):
+    rule = acceptance_rule(judged(fitted, np.full(32, 0.99), np.arange(32) > 15), 0.95)
+    assert (rule.threshold, rule.more_labels > 0) == (math.inf, True)
+
+
+def test_the_labels_asked_for_are_enough_if_the_model_stays_as_good(fitted):
+    def rule(rows):
+        return acceptance_rule(judged(fitted, np.full(rows, 0.98), np.arange(rows) % 50 > 0), 0.95)
+
+    assert rule(50 + int(1.3 * rule(50).more_labels)).more_labels is None
+
+
+def test_predict_marks_rows_and_says_when_labels_are_too_few(cli, saved, table):
+    texts = [*TEXTS, "good bad", "7"]
+    data = table("t.csv", id=range(19), text=[*texts, ""])
+    code, out, err = cli("predict", saved, data, "--precision", 0.95)
+    assert (code, "Too few labels" in err, "more rows" in err) == (0, True, True)
+    with pytest.warns(AutoSeqWarning, match="Too few labels"):
+        accepted = load(saved).accept(texts, 0.95)
+    assert 0 < accepted.sum() < len(texts)
+    assert [json.loads(row["accepted"]) for row in records(out)] == [*accepted, False]
+    assert cli("predict", saved, data, "--precision", 95)[0] == 2
+
+
+def test_shares_are_recovered_from_unlabelled_rows():
+    dice, truth = np.random.default_rng(0), np.array([0.7, 0.2, 0.1])
+    points = 3 * np.eye(3)[dice.choice(3, 5000, p=truth)] + dice.normal(size=(5000, 3))
+    expected = (1 - CAUTION) * truth + CAUTION / 3
+    assert estimate_shares(softmax(3 * points, 1), [1 / 3] * 3) == pytest.approx(expected, abs=0.02)
+
+
+def test_stated_shares_move_the_odds_and_weigh_the_estimate(tiny, fitted, tmp_path):
+    tiny(class_shares={"bad": 90, "good": 10}).fit(TEXTS, LABELS).save(tmp_path / "m")
+    model = load(tmp_path / "m")
+    assert model.class_shares_ == model.class_shares == pytest.approx({"bad": 0.9, "good": 0.1})
+    odds = [logit(m.predict_proba(["good bad"])[0, 0]) for m in (model, fitted)]
+    assert odds[0] - odds[1] == pytest.approx(math.log(9), abs=1e-4)
+    held = model._classifier.held_out
+    recalls = [np.mean(held.logits[held.labels == c].argmax(1) == c) for c in (0, 1)]
+    assert model.estimate_["accuracy"] == pytest.approx(np.dot(recalls, [0.9, 0.1]), abs=1e-3)
+    assert model.estimate_["low"] < fitted.estimate_["low"]
+
+
+def test_a_pool_gives_the_shares(fit, train, table):
+    pool = table("pool.csv", text=TEXTS[::2] * 9 + TEXTS[1::2])
+    assert json.loads(fit(train, "--pool", pool, "--json")[1])["class_shares"]["good"] > 0.75
+
+
+@pytest.mark.parametrize(
+    "shares", [{"good": 1}, {"good": 1, "bad": 0}, {"good": 1, "bad": "x"}, [1]]
+)
+def test_bad_shares_are_refused(tiny, no_model_loads, shares):
+    with pytest.raises(AutoSeqError, match="class shares"):
+        tiny(class_shares=shares).fit(TEXTS, LABELS)
+
+
+def test_a_wrong_label_is_found_with_its_row_number(cli, fit, table, tmp_path):
+    texts, labels = rows_of(["good", "bad"], 15)
+    path = table(
+        "t.csv", text=[*texts, texts[0].upper(), "good " * 5], label=[*labels, "bad", "bad"]
+    )
+    assert "Labels that may be wrong" in fit(path)[1]
+    found = json.loads(cli("audit", tmp_path / "m", "--json")[1])
+    assert found == load(tmp_path / "m").audit()
+    suspects = {row["row"]: (row["label"], row["likelier"]) for row in found["suspects"]}
+    assert (suspects[33], len(suspects) < 4) == (("bad", "good"), True)
+    assert [[row["row"] for row in group["rows"]] for group in found["conflicts"]] == [[2, 32]]
+
+
+def test_only_classes_that_swap_rows_are_confused(tiny):
+    model = tiny().fit(*rows_of(list("abc"), 2))._classifier
+    labels, guesses = np.repeat([0, 1, 2], 4), [0, 0, 0, 1, 1, 1, 2, 2, 1, 1, 2, 2]
+    held_out = HeldOut(np.eye(3)[guesses], labels, labels, labels)
+    assert confused(replace(model, held_out=held_out)) == [{"classes": ["b", "c"], "share": 0.5}]
+
+
+def test_picks_go_to_different_clusters():
+    points = np.eye(3)[[0, 0, 0, 0, 1, 1, 2]]
+    assert spread_over(points, np.ones(7), 3) == [0, 4, 6]
+    assert sorted(spread_over(points, np.ones(7), 9)) == list(range(7))
+
+
+@pytest.mark.parametrize("method", ["auto", "finetune"])
+def test_suggestions_are_new_distinct_readable_and_uncertain(tiny, method):
+    model = tiny(method=method).fit(TEXTS, LABELS)
+    new = [f"{'good ' * (n % 6)}{'bad ' * (n // 6)}film" for n in range(36)]
+    pool = [*TEXTS, "", "好好好", *new, *map(str.upper, new)]
+    picks = [pool[place] for place in model.suggest(pool, 3)]
+    assert len(set(picks) & set(new)) == 3
+    assert model.predict_proba(picks).max() <= np.sort(model.predict_proba(new).max(1))[14] + 1e-6
+
+
+def test_suggest_writes_a_table_that_fits_once_filled_in(cli, saved, fit, table, tmp_path):
+    pool = table("pool.csv", id=range(3), Label=["x"] * 3, text=["good bad", "cat dog", "red film"])
+    code, out, err = cli("suggest", saved, pool, "-n", 5)
+    rows = records(out)
+    assert (code, "only 3 rows" in err, list(rows[0])) == (0, True, ["id", "text", "label"])
+    assert {row["label"] for row in rows} == {""}
+    assert fit(table("more.csv", text=[row["text"] for row in rows], label="aba"))[0] == 0
+    assert cli("suggest", saved, pool, "-o", pool)[0] == 2
