@@ -1,6 +1,6 @@
 """How time and peak memory grow with rows and classes. Usage: scaling.py DATA WORK_FOLDER
 
-It runs the small checkpoints, since growth is what it measures.
+It runs small checkpoints under the preset `fast`, since growth is what it measures.
 """
 
 import csv
@@ -17,15 +17,14 @@ from harness import Result, cost, measure, print_markdown, timed
 MODELS = {"autoseq": "google-t5/t5-small", "auto": "google/flan-t5-small"}
 
 
-def fit(rows: Rows, method: str, folder: Path) -> Result:
+def fit(rows: Rows, options: dict[str, str]) -> Result:
     import transformers.models.t5.modeling_t5  # noqa: F401
 
     import autoseq._methods.fitting  # noqa: F401  (imports are no part of the growth)
 
-    estimator = AutoSeqClassifier(method=method, model=MODELS[method], device="cpu")
+    estimator = AutoSeqClassifier(**{"preset": "fast", **options}, device="cpu")
     with timed() as result:
         estimator.fit(rows.texts, rows.labels)
-    estimator.save(folder)
     return result
 
 
@@ -75,13 +74,13 @@ def main(data: Path, work: Path) -> None:
         growth = [f"{large[key] / small[key]:.1f}x" for key in ("seconds", "gigabytes")]
         table.append([title, *sizes, cost(small), cost(large), *growth])
 
-    def fits(method: str, sizes: dict[str, Rows]) -> None:
+    def fits(method: str, sizes: dict[str, Rows], **changes: str) -> None:
         names = [f"{method}-{size.replace(' ', '-')}" for size in sizes]
+        options = {"method": method, "model": MODELS[method], **changes}
         results = [
-            measure(work, n, fit, r, method, work / n)
-            for n, r in zip(names, sizes.values(), strict=True)
+            measure(work, n, fit, r, options) for n, r in zip(names, sizes.values(), strict=True)
         ]
-        add(f"Fit, `{method}`", tuple(sizes), *results)
+        add(f"Fit, `{method}`{', miniature T5' * bool(changes)}", tuple(sizes), *results)
 
     for method in MODELS:
         fits(
@@ -97,7 +96,9 @@ def main(data: Path, work: Path) -> None:
     ]
     for (fewer, small), (more, large) in pairwise(zip(sizes, results, strict=True)):
         add("`predict`, miniature model", (f"{fewer:,} rows", f"{more:,} rows"), small, large)
-    fits("auto", {f"{n:,} short rows": phrases(n) for n in (2_000, 20_000)})
+    # `fast` would stop at 2,000 rows.
+    many = {f"{n:,} short rows": phrases(n) for n in (2_000, 20_000)}
+    fits("auto", many, preset="balanced", model=str(work / "t5"))
     print_markdown(table)
 
 

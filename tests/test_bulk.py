@@ -6,7 +6,9 @@ import sys
 import pytest
 from pyarrow import parquet
 
+from autoseq import AutoSeqError
 from autoseq._bulk import prediction
+from autoseq._bulk.journal import Journal
 from autoseq._data import parquet_writing
 from autoseq._data.writing import write_table
 from tiny import LABELS, TEXTS, records
@@ -63,6 +65,14 @@ def test_only_answers_that_still_hold_are_reused(
         tiny().fit(TEXTS, LABELS[::-1]).save(saved)
     assert run([*TEXTS[:7], "cat", *TEXTS[8:]] if change == "a text" else TEXTS, "a") == 0
     assert len(answered) == redone
+
+
+def test_answers_never_go_to_other_rows(tmp_path):
+    journal, first, second = Journal(tmp_path / "p.csv", "model"), [("a",)], [("b",)]
+    for texts in (first, first, second):
+        journal.add(texts, texts)
+    with pytest.raises(AutoSeqError, match="another run"):
+        list(journal.results(iter([first, second])))
 
 
 def test_a_long_table_keeps_its_order_and_is_held_a_chunk_at_a_time(cli, saved, table, monkeypatch):

@@ -97,4 +97,8 @@ def test_other_methods_are_refused(tiny, cli, tmp_path):
     tiny(method="adapter").fit(TEXTS, LABELS).save(tmp_path / "m")
     code, _, err = cli("export", tmp_path / "m", "-o", tmp_path / "onnx")
     assert (code, "'adapter' cannot be exported" in err) == (2, True)
-    assert "cannot replace its source" in cli("export", tmp_path / "m", "-o", tmp_path / "m")[2]
+
+
+def test_an_export_never_replaces_a_fitted_model(fitted, saved):
+    with pytest.raises(AutoSeqError, match="cannot replace the fitted model"):
+        fitted.export(saved)

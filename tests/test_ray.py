@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import threading
 
 import pytest
@@ -70,3 +71,10 @@ def test_predict_gives_the_same_rows_in_the_same_order(cli, address, saved, tabl
     code, _, err = cli("predict", saved, data, "--ray", address, "-o", data.with_name("p.csv"))
     assert (code, "Shortened 1 row" in err) == (0, True)
     assert records(data.with_name("p.csv").read_text()) == records(cli("predict", saved, data)[1])
+
+
+def test_an_address_with_no_cluster_is_refused(cli, saved, train):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        code, _, err = cli("predict", saved, train, "--ray", f"127.0.0.1:{closed.getsockname()[1]}")
+    assert (code, "Cannot reach a Ray cluster" in err) == (2, True)

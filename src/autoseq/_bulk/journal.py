@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from autoseq._core.errors import AutoSeqError
 from autoseq._data.examples import Text
 
 FORMAT_VERSION = 1
@@ -45,9 +46,15 @@ class Journal:
         with self.file.open("ab") as lines:
             lines.write(self._key(texts) + json.dumps(result).encode() + b"\n")
 
-    def results(self) -> Iterator[Any]:
+    def results(self, chunks: Iterator[Sequence[Text]]) -> Iterator[Any]:
         with self.file.open("rb") as lines:
-            yield from (json.loads(line.partition(b" ")[2]) for line in lines)
+            for texts in chunks:
+                if not (line := lines.readline()).startswith(key := self._key(texts)):
+                    raise AutoSeqError(
+                        "The table changed while it was being predicted, or another run is "
+                        "writing the same output. Run the command again."
+                    )
+                yield json.loads(line.removeprefix(key))
 
     def _key(self, texts: Sequence[Text]) -> bytes:
         return f"{digest([self._model, texts])} ".encode()

@@ -7,11 +7,10 @@ from typer import Option
 
 from autoseq._cli import options
 from autoseq._cli.display import print_json
-from autoseq._core.errors import AutoSeqError, counted
+from autoseq._core.errors import counted
 from autoseq._core.terminal import TerminalProgress, printable
 from autoseq._data.files import Source, read_unlabelled
 from autoseq._storage.locate import locate
-from autoseq._storage.manifest import check_destination
 
 
 def export(
@@ -30,14 +29,11 @@ def export(
 ) -> None:
     """Write an ONNX folder that predicts without PyTorch."""
     manifest = locate(model_dir)
-    if output.resolve() == manifest.folder.resolve():
-        raise AutoSeqError("An export cannot replace its source. Name another folder with -o.")
-    check_destination(output)
 
     from autoseq._export.export import CHECKED_ROWS, check_exportable, export_classifier
     from autoseq._storage.folder import load_classifier
 
-    check_exportable(manifest.entries["fit"]["method"], manifest.entries["engine"] == "onnx")
+    check_exportable(manifest.method, manifest.exported, output)
     source = Source(check, text or (), None, encoding) if check else None
     texts = read_unlabelled(source, manifest.fields, CHECKED_ROWS, 0) if source else []
     model = load_classifier(manifest, "cpu")

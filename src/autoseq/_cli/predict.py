@@ -54,6 +54,7 @@ def predict(
         threshold = rule.threshold
     added = list(ADDED[: 1 if model.span else 2 if threshold is None else 3])
     header = _renamed(table.columns, added) + added
+    device = "cpu" if model.engine.exported else device
     job = BulkJob(model, manifest.folder, table, columns, total - blank, device, ray)
 
     def rows(results: Iterable[Any]) -> Iterator[list[Any]]:
@@ -68,7 +69,7 @@ def predict(
             write_csv(sys.stdout, header, rows(stream_results(job, advance)))
         return
     journal = fill_journal(job, output, progress)
-    write_table(output, header, rows(journal.results()))
+    write_table(output, header, rows(journal.results(job.chunks())))
     journal.file.unlink()
     progress.note(f"Wrote {output}.")
 

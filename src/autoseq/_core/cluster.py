@@ -1,6 +1,8 @@
 """Work spread over a Ray cluster."""
 
 import logging
+import re
+import socket
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -59,8 +61,11 @@ def connected(address: str, device: str | None) -> Iterator[Cluster]:
     import ray
 
     try:
+        # Ray itself would go on retrying a wrong address for many minutes.
+        if reachable := re.fullmatch(r"(?:ray://)?\[?(.+?)\]?:(\d{1,5})", address):
+            socket.create_connection((reachable[1], int(reachable[2])), timeout=10).close()
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (OSError, RuntimeError, ValueError) as error:
+    except (OSError, OverflowError, RuntimeError, ValueError) as error:
         cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
         raise AutoSeqError(
             f"Cannot reach a Ray cluster at {address!r}: {cause}. Start one with "

@@ -18,7 +18,7 @@ from autoseq._data.examples import Text
 from autoseq._model.classifier import Classifier
 from autoseq._storage import names
 from autoseq._storage.folder import load_classifier, write_model
-from autoseq._storage.manifest import check_destination, read_manifest
+from autoseq._storage.manifest import MANIFEST, check_destination, read_manifest
 from autoseq._text.checks import TextTally
 
 METHODS = ("auto", "autoseq", "autoword", "manual")
@@ -30,13 +30,18 @@ LEAST_AGREEMENT, GOOD_AGREEMENT = 0.9, 0.98
 SAME_VALUE = 0.05
 
 
-def check_exportable(method: str, exported: bool) -> None:
+def check_exportable(method: str, exported: bool, folder: Path) -> None:
     if exported:
         raise AutoSeqError("This model is already an export. Export its source instead.")
     if method not in METHODS:
         raise AutoSeqError(
             f"A model fitted with the method {method!r} cannot be exported. "
             f"Fit with one of {', '.join(METHODS)}, or use this folder as it is, with PyTorch."
+        )
+    check_destination(folder)
+    if (folder / MANIFEST).exists() and not read_manifest(folder).exported:
+        raise AutoSeqError(
+            f"An export cannot replace the fitted model {folder}. Name another folder."
         )
     require("Exporting", "export", "onnx", "onnxscript", "onnxruntime")
 
@@ -45,8 +50,7 @@ def export_classifier(
     model: Classifier, folder: Path, int8: bool, texts: Sequence[Text], progress: Progress
 ) -> dict[str, float]:
     """Gives the `rows` compared, the share with the `same_label`, and the `largest_difference`."""
-    check_exportable(model.summary.method, model.engine.exported)
-    check_destination(folder)
+    check_exportable(model.summary.method, model.engine.exported, folder)
     texts = list(texts or _rows_to_check(model))[:CHECKED_ROWS]
 
     from autoseq._export.networks import on_plain_cpu, write_networks

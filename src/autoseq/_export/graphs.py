@@ -106,7 +106,7 @@ def _write(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], fil
         # Each node records its Python stack, and with it paths on this machine.
         for node in program.model.graph.all_nodes():
             node.metadata_props.clear()
-        program.save(file, external_data=False)
+        program.save(file)
 
 
 @contextlib.contextmanager

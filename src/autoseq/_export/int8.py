@@ -29,6 +29,7 @@ def quantise(file: Path) -> None:
         quantiser = MatMulNBitsQuantizer(_as_matmuls(onnx.load(file)), bits=8, algo_config=config)
         quantiser.process()
         quantiser.model.save_model_to_file(str(file))
+    Path(f"{file}.data").unlink(missing_ok=True)  # where a large graph had its 32-bit weights
 
 
 def _as_matmuls(model: onnx.ModelProto) -> onnx.ModelProto:

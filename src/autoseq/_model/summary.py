@@ -46,8 +46,8 @@ class Summary:
             )
         return (
             f"Estimated accuracy: {estimate['accuracy']:.0%} (90% interval {estimate['low']:.0%} "
-            f"to {estimate['high']:.0%}), on data like the labelled rows and with the assumed "
-            "class shares."
+            f"to {estimate['high']:.0%}), if new texts are like the labelled ones and have their "
+            "class shares, or any that were given or estimated."
         )
 
 

@@ -93,7 +93,7 @@ def load_classifier(manifest: Manifest, device: str | None = None) -> Classifier
         arrays = load_file(file)
         held_out = HeldOut(**{"numbers": arrays["rows"]} | arrays)  # version 1 has no numbers
 
-    if engine_name == "onnx":
+    if manifest.exported:
         require("An exported model", "export", "onnxruntime")
         from autoseq._storage.onnx_networks import read_networks
     else:

@@ -24,6 +24,8 @@ class Manifest:
     fields: Fields
     classes: list[Label]
     span: Span | None
+    method: str
+    exported: bool
     entries: dict[str, Any]
 
 
@@ -55,7 +57,8 @@ def read_manifest(folder: Path) -> Manifest:
         fields = Fields(tuple(entries["fields"]), entries["fields_named"], entries["label_column"])
         classes = [entry["label"] for entry in entries["classes"]]
         span = entries["span"] and Span(**entries["span"])
-        return Manifest(folder, fields, classes, span, entries)
+        method, exported = entries["fit"]["method"], entries["engine"] == "onnx"
+        return Manifest(folder, fields, classes, span, method, exported, entries)
 
 
 @contextmanager

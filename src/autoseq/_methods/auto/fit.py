@@ -108,7 +108,8 @@ class _AutoFit:
         return self._best(readings, favourite, used), used
 
     def _best(self, readings: list[Reading], favourite: Reading, rows: list[int]) -> Reading:
-        if len(readings) == 1:
+        # With a shortlist the phrases count for too little to be worth a second pass each.
+        if len(readings) == 1 or favourite.shortlist:
             return favourite
         folds = make_folds(rows, self._dev, self._job.rows.labels)
         sentence = cross_validated(self._sentences, self._truth, folds)

@@ -18,12 +18,11 @@ class PhraseChoices:
         question, classes = begun.prompt, job.train.classes
         names = name_phrases(question, classes)
         self.first = begun.phrases or described_phrases(question, names, job.descriptions)
-        named = 2 * sum(map(is_meaningful, classes)) > len(classes)
-        self.names = names if named and names != self.first else None
-
-        told = [place in job.descriptions or is_meaningful(c) for place, c in enumerate(classes)]
         # A regression's poles are named by us, and not by someone who knows the task.
-        self.first_means_something = 2 * sum(told) > len(classes) and job.train.span is None
+        telling = [is_meaningful(name) and job.train.span is None for name in classes]
+        self.names = names if 2 * sum(telling) > len(classes) and names != self.first else None
+        told = [tells or place in job.descriptions for place, tells in enumerate(telling)]
+        self.first_means_something = 2 * sum(told) > len(classes)
         listed = (
             with_options(question, self.first) != question or question.template.after is not None
         )
