@@ -45,8 +45,7 @@ def describe(
         truth = np.array(values)[judged.rows]
         estimate = estimate_correlation(softmax(judged.logits)[:, 1], truth)
     else:
-        usual = np.bincount(job.dev.labels, minlength=len(names)) if job.dev else np.array(shares)
-        estimate = estimate_accuracy(right, judged.labels, usual)
+        estimate = estimate_accuracy(right, judged.labels, shares)
     return Summary(
         method=settings.method,
         preset=settings.preset,

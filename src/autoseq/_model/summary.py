@@ -46,8 +46,7 @@ class Summary:
             )
         return (
             f"Estimated accuracy: {estimate['accuracy']:.0%} (90% interval {estimate['low']:.0%} "
-            f"to {estimate['high']:.0%}), if new texts are like the labelled ones and have their "
-            "class shares, or any that were given or estimated."
+            f"to {estimate['high']:.0%}), on texts like the labelled ones, at the assumed shares."
         )
 
 

@@ -42,7 +42,7 @@ def write_report(model: Classifier, test: Examples | None, path: Path, progress:
 
 def _percent(share: float) -> str:
     """Never rounds doubt up to certainty."""
-    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+    return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
 
 
 def _thinned(curve: Curve) -> list[tuple[float, float]]:

@@ -74,15 +74,15 @@ def acceptance_rule(model: Classifier, precision: float) -> Rule:
 
     # Unproven, so lean on calibration: each row must itself be as sure as the whole is promised to
     # be, and the held-out rows that were as sure must bear that out.
-    borne_out = np.flatnonzero((curve.thresholds >= precision) & (curve.precision >= precision))
-    if not len(borne_out):
+    sure = np.flatnonzero(curve.thresholds >= precision)
+    if not len(sure):
         return Rule(precision, math.inf, _rounded(max(labelled, _rows_to_prove(1, precision))))
-    place = borne_out[-1]
-    is_widest = place == np.flatnonzero(curve.thresholds >= precision)[-1]
     # A run of right answers overstates the truth, so expect no more than the model itself does.
-    expected = min(curve.precision[place], curve.thresholds[: place + 1].mean())
-    growth = _rows_to_prove(max(expected, (1 + precision) / 2), precision) / curve.rows[place]
-    threshold = precision if is_widest else float(curve.thresholds[place])
+    expected = min(curve.precision[sure[-1]], curve.thresholds[sure].mean())
+    growth = _rows_to_prove(max(expected, (1 + precision) / 2), precision) / curve.rows[sure[-1]]
+    borne_out = curve.thresholds[sure][curve.precision[sure] >= precision]
+    all_borne_out = curve.precision[sure[-1]] >= precision
+    threshold = precision if all_borne_out else float(borne_out.min(initial=math.inf))
     return Rule(precision, threshold, _rounded(labelled * (growth - 1)))
 
 
@@ -92,11 +92,12 @@ def warn_if_unproven(rule: Rule) -> None:
     action = (
         "No row is accepted, since the held-out rows did not reach it at any confidence."
         if math.isinf(rule.threshold)
-        else f"Rows at a confidence of {rule.threshold:.3g} or more are accepted, as a best guess."
+        else f"Rows at a confidence of {rule.threshold:.4g} or more are accepted, as a best guess."
     )
     warn(
         f"Too few labels to promise a precision of {rule.precision:g}. {action} "
-        f"Label about {counted(rule.more_labels, 'more row')} and fit again."
+        f"Mend any labels that `audit` lists, label about {counted(rule.more_labels, 'more row')} "
+        "and fit again."
     )
 
 
