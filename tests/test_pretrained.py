@@ -53,7 +53,7 @@ def test_the_demo(cli):
     code, out, err = cli("demo", "--model", FLAN)
     assert (code, "warning" in err) == (0, False)
     assert float(re.search(r"Accuracy +([\d.]+)%", out)[1]) > 80
-    assert re.search(r"for a pound today\? +exchange_rate", out)
+    assert re.search(r"with the card in it! +lost_or_stolen_card", out)
 
 
 def test_autoseq_from_a_table_to_a_score(cli, tmp_path):

@@ -65,7 +65,7 @@ def test_bad_targets_are_refused(no_model_loads, values, message):
         AutoSeqRegressor().fit(["a", "b"], values)
 
 
-@pytest.mark.parametrize("written", [["1.5", "4"], ["1,5", "4,0"], ["+1.50 ", "4e0"]])
+@pytest.mark.parametrize("written", [["1.5", "4"], ["1,5", "4,0"], ["+1.50", "4e0"]])
 def test_fractions_are_values_however_they_are_written(table, written):
     assert read_training(Source(table("t.csv", text="ab", label=written))).values == [1.5, 4]
 

@@ -57,19 +57,18 @@ def test_loading_needs_no_network_and_no_checkpoint(tiny, checkpoint, tmp_path, 
 
 
 def test_the_same_seed_gives_the_same_model_in_separate_processes(checkpoint, sentence_model):
-    code = """
-import json, sys
+    code = f"""
 from autoseq import AutoSeqClassifier
-checkpoint, sentence_model, *texts = sys.argv[1:]
-choices = [{"sentence_model": sentence_model}, {"method": "autoseq", "preset": "fast"}]
-models = [AutoSeqClassifier(model=checkpoint, random_state=3, **choice) for choice in choices]
-models = [model.fit(texts, [n % 2 for n in range(len(texts))]) for model in models]
-print(json.dumps([[model.phrases_, model.predict_proba(texts).tolist()] for model in models]))
+choices = [{{"sentence_model": {sentence_model!r}}}, {{"method": "autoseq", "preset": "fast"}}]
+models = [AutoSeqClassifier(model={checkpoint!r}, random_state=3, **choice) for choice in choices]
+models = [model.fit({TEXTS}, [n % 2 for n in range({len(TEXTS)})]) for model in models]
+found = [[list(model.phrases_.values()), model.predict_proba({TEXTS}).tolist()] for model in models]
 """
-    first, second = (
-        python(code, checkpoint, sentence_model, *TEXTS, PYTHONHASHSEED=s) for s in "12"
+    here = {}
+    exec(code, here)
+    assert (
+        python(code + "import json; print(json.dumps(found))", PYTHONHASHSEED="1") == here["found"]
     )
-    assert first == second
 
 
 def test_the_folder_holds_only_text_and_safetensors(saved):
@@ -157,13 +156,15 @@ def test_ctrl_c_during_the_swap_leaves_the_new_model(tiny, saved, monkeypatch):
 
 
 def test_the_card_describes_the_model_and_keeps_labels_as_text(tiny, tmp_path):
-    model = tiny().fit(*rows_of(["[a](b)|<c>", "bad"], 4))
+    model = tiny(phrases={"[a](b)|<c>": "cat", "bad": "dog"}).fit(
+        *rows_of(["[a](b)|<c>", "bad"], 4)
+    )
     model.save(tmp_path / "m")
     card = (tmp_path / "m/README.md").read_text()
     assert metadata_load(tmp_path / "m/README.md")["library_name"] == "autoseq"
     assert r"| \[a\](b)\|\<c\> |" in card
     assert f"Estimated accuracy: {model.estimate_['accuracy']:.0%}" in card
-    assert ("| bad | bad | 50% |" in card, "not stated" in card) == (True, True)
+    assert ("| bad | dog | 50% |" in card, "not stated" in card) == (True, True)
 
 
 def test_a_readme_of_the_users_own_is_kept(fitted, saved):

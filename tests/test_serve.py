@@ -21,6 +21,9 @@ from autoseq._serve import batcher, schema
 from autoseq._serve.app import make_app
 from tiny import LABELS, TEXTS, rows_of
 
+# With no TLS in use, loading certificates would only cost time.
+CONNECTION = {"timeout": 60, "trust_env": False, "verify": False}
+
 
 def wait_until(condition):
     deadline = time.monotonic() + 60
@@ -36,15 +39,23 @@ def serving(model):
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
-            with connect(f"http://127.0.0.1:{listener.getsockname()[1]}") as client:
-                yield client
+            yield Client(f"http://127.0.0.1:{listener.getsockname()[1]}")
         finally:
             server.should_exit = True
             thread.join()
 
 
-def connect(address):
-    return httpx.Client(base_url=address, timeout=60, trust_env=False)
+class Client:
+    """A new connection for each request, since httpx's pool has races between threads."""
+
+    def __init__(self, address):
+        self.address = address
+
+    def get(self, route):
+        return httpx.get(self.address + route, **CONNECTION)
+
+    def post(self, route, **content):
+        return httpx.post(self.address + route, **content, **CONNECTION)
 
 
 def test_32_clients_get_predicts_answers_in_flat_memory_and_shutdown_drains(saved, fitted):
@@ -52,7 +63,7 @@ def test_32_clients_get_predicts_answers_in_flat_memory_and_shutdown_drains(save
     expected = fitted.predict_proba(TEXTS)
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
-            client = connect(re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0])
+            client = Client(re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0])
 
             def ask(number):
                 rows = [(number + step) % len(TEXTS) for step in range(1 + number % 4)]
@@ -147,7 +158,7 @@ def test_the_page_predicts_and_shows_labels_as_text(tiny, browser):
     trap = "<img src=x>"
     with serving(tiny().fit(*rows_of([trap, "bad"], 8))) as client:
         page = browser.new_page()
-        page.goto(str(client.base_url))
+        page.goto(client.address)
         page.get_by_label("text").fill(TEXTS[0])
         page.get_by_role("button").click()
         page.wait_for_selector("#classes tr")

@@ -79,28 +79,6 @@ def test_merged_corrections_score_as_the_unmerged_did(family):
     )
 
 
-def test_several_runs_start_afresh_and_end_as_their_mean():
-    network = from_transformers(tiny_t5("flan"), CPU)
-    student, lora, layer = (
-        T5Student(network, ROWS, 1),
-        Lora(network, 1, 0),
-        network.decoder[0].attention.v,
-    )
-    probe, ends = torch.eye(32), []
-    pretrained = layer(probe)
-    for run in range(2):
-        if run:
-            lora.start_run()
-            torch.testing.assert_close(layer(probe), pretrained)
-        Optimiser(lora.parameters(), student, run).step(
-            token_loss(student, CLASSES, TARGETS), [0], 0.1
-        )
-        ends.append(layer(probe))
-    lora.finish()
-    assert not torch.allclose(*ends)
-    torch.testing.assert_close(layer(probe), sum(ends) / 2)
-
-
 def test_a_batch_in_parts_has_the_whole_batchs_loss():
     model = tiny_t5("flan")
     model.config.dropout_rate = 0.0

@@ -1,7 +1,7 @@
-"""A few short runs in place of the paper's 29 long ones.
+"""One short run in place of the paper's 29 long ones.
 
-The first trains on all the top mappings together, chooses among them on the dev rows, and
-finishes on the winner alone. Any others repeat the winner, and their mean evens out the luck.
+It trains on all the top mappings together, chooses among them on the dev rows, and finishes on
+the winner alone.
 """
 
 import math
@@ -15,7 +15,6 @@ from autoseq._methods.validation import Marks, choose
 from autoseq._methods.variants import Variant
 from autoseq._training.batches import balanced_batches
 from autoseq._training.loop import Optimiser
-from autoseq._training.lora import Lora
 from autoseq._training.student import Tunable
 
 BATCH = 8
@@ -31,13 +30,11 @@ class QuickPlan:
     epochs: float
     least_steps: int
     most_steps: int
-    # Of LoRA, as far as they fit in `most_steps` together.
-    runs: int
 
 
 PLANS = {
-    "balanced": QuickPlan(mappings=8, epochs=6, least_steps=32, most_steps=400, runs=3),
-    "fast": QuickPlan(mappings=3, epochs=2.5, least_steps=12, most_steps=150, runs=1),
+    "balanced": QuickPlan(mappings=8, epochs=6, least_steps=32, most_steps=400),
+    "fast": QuickPlan(mappings=3, epochs=2.5, least_steps=12, most_steps=150),
 }
 
 
@@ -45,7 +42,6 @@ PLANS = {
 class Schedule:
     steps: int
     rate: float
-    runs: int
 
     @property
     def joint_steps(self) -> int:
@@ -59,11 +55,10 @@ class Schedule:
 def plan_schedule(preset: str, variant: Variant, rows: int, most_steps: int | None) -> Schedule:
     plan = PLANS[preset]
     steps = min(max(math.ceil(plan.epochs * rows / BATCH), plan.least_steps), plan.most_steps)
-    runs = min(plan.runs, plan.most_steps // steps) if variant.tunes == "lora" else 1
     # Tuning every weight is the baseline for a full training file, so it reaches every row.
     epochs = plan.epochs / 3 if variant.tunes == "all" else 0
     steps = max(variant.patience * steps, math.ceil(epochs * rows / BATCH))
-    return Schedule(min(steps, most_steps or steps), variant.rate, runs)
+    return Schedule(min(steps, most_steps or steps), variant.rate)
 
 
 def tune_quickly(
@@ -74,7 +69,7 @@ def tune_quickly(
     seed: int,
     progress: Progress,
 ) -> Tuned:
-    def train(title: str, span: range, rows: list[int], among: Sequence[int], seed: int) -> None:
+    def train(title: str, span: range, rows: list[int], among: Sequence[int]) -> None:
         loss = lesson.loss(among, seed, paper=False)
         batches = balanced_batches(rows, lesson.labels, BATCH, seed + span.start)
         with progress.stage(title, len(span)) as advance:
@@ -88,19 +83,13 @@ def tune_quickly(
 
     steps, everything = range(schedule.steps), range(lesson.choices)
     optimiser = Optimiser(tunable.parameters(), lesson.student, seed)
-    train("Fine-tuning", steps[: schedule.joint_steps], holdout.train, everything, seed)
+    train("Fine-tuning", steps[: schedule.joint_steps], holdout.train, everything)
     winner, learns_dev_rows = 0, holdout.final != holdout.train
     if learns_dev_rows or lesson.choices > 1:
         trials = check(everything)
         winner, right = choose(trials)
     finishing = steps[schedule.joint_steps :]
-    train("Finishing on the chosen phrases", finishing, holdout.final, [winner], seed)
-    if isinstance(tunable, Lora):
-        for run in range(1, schedule.runs):
-            tunable.start_run()
-            optimiser = Optimiser(tunable.parameters(), lesson.student, seed + run)
-            title = f"Fine-tuning again, {run + 1} of {schedule.runs}"
-            train(title, steps, holdout.final, [winner], seed + run)
+    train("Finishing on the chosen phrases", finishing, holdout.final, [winner])
     tunable.finish()
     if learns_dev_rows:
         return Tuned(winner, trials[winner].scores, right)

@@ -29,25 +29,19 @@ class Lora:
     """Corrects every linear map of the decoder, and of the encoder above its frozen layers."""
 
     def __init__(self, network: Network, frozen_layers: int, seed: int) -> None:
-        self._generator = torch.Generator().manual_seed(seed)
+        generator = torch.Generator().manual_seed(seed)
         tuned = nn.ModuleList([*list(network.encoder)[frozen_layers:], *network.decoder])
-        self._layers = [module for module in tuned.modules() if isinstance(module, Dense)]
-        self._runs: list[list[_LowRank]] = []
-        self.start_run()
-
-    def start_run(self) -> None:
-        """Set any corrections so far aside, and learn new ones from the pretrained weights."""
-        self._runs.append([_LowRank(layer, RANK, self._generator) for layer in self._layers])
-        for layer, correction in zip(self._layers, self._runs[-1], strict=True):
+        layers = [module for module in tuned.modules() if isinstance(module, Dense)]
+        self._corrections = {layer: _LowRank(layer, RANK, generator) for layer in layers}
+        for layer, correction in self._corrections.items():
             layer.correction = correction
 
     def parameters(self) -> list[nn.Parameter]:
-        return [weight for correction in self._runs[-1] for weight in correction.parameters()]
+        return [weight for part in self._corrections.values() for weight in part.parameters()]
 
     @torch.no_grad()
     def finish(self) -> None:
-        """Fold the runs' mean correction into the weights, so that prediction pays nothing."""
-        for corrections in self._runs:
-            for layer, part in zip(self._layers, corrections, strict=True):
-                layer.weight.addmm_(part.up, part.down, alpha=part.scale / len(self._runs))
-                layer.correction = None
+        """Fold the corrections into the weights, so that prediction pays nothing for them."""
+        for layer, correction in self._corrections.items():
+            layer.weight.addmm_(correction.up, correction.down, alpha=correction.scale)
+            layer.correction = None
