@@ -9,7 +9,7 @@ import torch
 from scipy.stats import entropy, pearsonr
 from sklearn.base import clone, is_regressor
 
-from autoseq import AutoSeqError, AutoSeqRegressor, load
+from autoseq import AutoSeqError, AutoSeqRegressor, AutoSeqWarning, load
 from autoseq._data.files import Source, read_training
 from autoseq._t5.checkpoint import from_transformers
 from autoseq._training.losses import pole_loss
@@ -65,9 +65,19 @@ def test_bad_targets_are_refused(no_model_loads, values, message):
         AutoSeqRegressor().fit(["a", "b"], values)
 
 
-@pytest.mark.parametrize("written", [["1.5", "4"], ["1,5", "4,0"], ["+1.50", "4e0"]])
+@pytest.mark.parametrize(
+    "written", [["1.5", "4"], ["1,5", "4,0"], ["+1.50", "4e0"], ["\uff11\uff0e\uff15", "4"]]
+)
 def test_fractions_are_values_however_they_are_written(table, written):
     assert read_training(Source(table("t.csv", text="ab", label=written))).values == [1.5, 4]
+
+
+def test_a_stray_word_among_values_is_named(table):
+    source = Source(table("t.csv", text="abc", label=["1.5", "n/a", "4"]))
+    with pytest.warns(AutoSeqWarning, match="row 3: 'n/a' is not a number"):
+        assert read_training(source).classes == ["1.5", "4", "n/a"]
+    with pytest.raises(AutoSeqError, match="row 3: 'n/a' is not a plain number"):
+        read_training(source, regression=True)
 
 
 def test_the_flag_overrules_the_labels(table):

@@ -174,7 +174,6 @@ BAD_TABLES = [
     ("t.csv", "text,label\n" + "x" * 1_000_001 + ",a\n", "over 1,000,000 characters"),
     ("t.csv", "text,label\nx,a\ny,a\n", "only one class"),
     ("t.csv", 'text;label\nx;"1,500"\ny;4\n', "row 2.*thousands or decimals"),
-    ("t.csv", "text,label\n" + "x,1.5\n" * 9 + "y,n/a\n", "row 11.*not a plain number"),
     ("t.csv", "text,label\nx,\"['a', 'b']\"\ny,['a']\n", "one yes/no model per label"),
     ("t.jsonl", '{"text": "x", "label": ["a", "b"]}', "row 1, has several labels"),
     ("t.jsonl", '{"text": "x", "label": 1}\n{"text": "y", "label": "1"}', "mix types"),

@@ -27,7 +27,7 @@ def suggest(
     device: options.Device = None,
     encoding: options.Encoding = None,
 ) -> None:
-    """Pick the rows to label next, as a table with an empty label column."""
+    """Pick the rows to label next, as a table to fill in."""
     manifest, source = locate(model_dir), Source(pool, text or (), None, encoding)
     only_classifiers(manifest.span, "Suggesting rows")
     table = source.open(manifest.fields)

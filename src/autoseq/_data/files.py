@@ -26,7 +26,7 @@ from autoseq._data.examples import (
 )
 from autoseq._data.reading import read_table
 from autoseq._data.table import Table
-from autoseq._data.values import are_fractional, read_values
+from autoseq._data.values import are_fractional, read_values, warn_of_stray_words
 
 Item = TypeVar("Item")
 _WRITTEN_LIST = re.compile(r"""\[\s*(\d+|'[^']*'|"[^"]*")(\s*[, ]\s*(\d+|'[^']*'|"[^"]*"))+\s*\]""")
@@ -58,6 +58,8 @@ def read_training(source: Source, regression: bool | None = None) -> Examples:
         values = read_values(table.path, numbers, labels)
         with _in_file(table.path):
             return replace(rated_examples(fields, texts, values), numbers=numbers)
+    if regression is None:
+        warn_of_stray_words(table.path, numbers, labels)
     has_types = table.typed and any(not isinstance(label, str) for label in labels)
     if not has_types or are_fractional(labels):
         labels = _merged_spellings(table.path, [as_text(label).strip() for label in labels])

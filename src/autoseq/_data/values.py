@@ -1,11 +1,12 @@
 """A label column of numbers, as regression targets."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from autoseq._core.errors import AutoSeqError, listing
+from autoseq._core.errors import AutoSeqError, listing, warn
 from autoseq._data.cells import as_text
 from autoseq._data.examples import MAX_VALUE
 
@@ -14,13 +15,24 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
 def are_fractional(cells: Sequence[Any]) -> bool:
-    """Mostly numbers, and not all whole. A stray word among them is a slip, not a class."""
+    """All numbers, and not all whole."""
     values = [value for cell in cells if (value := _value(cell)) is not None]
-    return 10 * len(values) >= 9 * len(cells) and any(value % 1 for value in values)
+    return len(values) == len(cells) and any(value % 1 for value in values)
+
+
+def warn_of_stray_words(path: Path, numbers: Sequence[int], cells: Sequence[Any]) -> None:
+    """One slip in a column of ratings would otherwise quietly make each of them a class."""
+    stray = [place for place, cell in enumerate(cells) if _value(cell) is None]
+    others = [cell for cell in cells if _value(cell) is not None]
+    if 0 < len(stray) < len(others) and are_fractional(others):
+        warn(
+            f"{path}, row {numbers[stray[0]]}: {listing([cells[stray[0]]])} is not a number, so "
+            "the labels are read as classes. For regression, correct or clear all such cells."
+        )
 
 
 def read_values(path: Path, numbers: Sequence[int], cells: Sequence[Any]) -> list[float]:
-    texts = [as_text(cell).strip() for cell in cells]
+    texts = [_plain(cell) for cell in cells]
     decimal_commas = any("," in text and not _THOUSANDS.fullmatch(text) for text in texts)
     values = []
     for number, text in zip(numbers, texts, strict=True):
@@ -38,9 +50,12 @@ def read_values(path: Path, numbers: Sequence[int], cells: Sequence[Any]) -> lis
     return values
 
 
+def _plain(cell: Any) -> str:
+    return unicodedata.normalize("NFKC", as_text(cell)).strip().replace("\u2212", "-")
+
+
 def _value(cell: Any) -> float | None:
-    text = as_text(cell).strip().replace("\u2212", "-")
-    if not _NUMBER.fullmatch(text):
+    if not _NUMBER.fullmatch(text := _plain(cell)):
         return None
     value = float(text.replace(",", "."))
     return value if abs(value) <= MAX_VALUE else None
