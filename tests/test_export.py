@@ -79,7 +79,7 @@ def test_an_int8_regressor_is_close_and_does_not_depend_on_its_batch(tmp_path):
     assert_alike(exported, exported, UNEVEN, "predict")
     for name, linear_maps in (("encoder", 7), ("decoder", 12)):
         nodes = load_graph(tmp_path / f"onnx/{name}.onnx").graph.node
-        assert [node.op_type for node in nodes].count("MatMulNBits") == linear_maps
+        assert [node.op_type for node in nodes].count("MatMulIntegerToFloat") == linear_maps
 
 
 @pytest.mark.parametrize("int8", [False, True])

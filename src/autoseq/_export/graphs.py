@@ -91,7 +91,7 @@ def _sample_rows() -> dict[str, Tensor]:
 
 def _write(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], file: Path) -> None:
     shapes = {name: {0: _ROWS, 1: _NODES if name == "nodes" else _TOKENS} for name in inputs}
-    with quiet():
+    with _quiet():
         program = torch.onnx.export(
             module.eval(),
             kwargs=inputs,
@@ -110,7 +110,7 @@ def _write(module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], fil
 
 
 @contextlib.contextmanager
-def quiet() -> Iterator[None]:
+def _quiet() -> Iterator[None]:
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:

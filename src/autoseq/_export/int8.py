@@ -1,49 +1,80 @@
-"""8-bit weights for an exported graph."""
+"""8-bit arithmetic for an exported graph's linear maps.
+
+Inputs get one scale a token. onnxruntime's dynamic quantiser takes one for the whole batch, which
+lets T5's few huge activations drown the rest, and makes a row's answer depend on its neighbours.
+"""
 
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import onnx
-from onnx import numpy_helper
-from onnxruntime.quantization.matmul_nbits_quantizer import (
-    DefaultWeightOnlyQuantConfig,
-    MatMulNBitsQuantizer,
-)
+from onnx import helper, numpy_helper
 
-from autoseq._export.graphs import quiet
-
-BLOCK = 128
-INT8_ARITHMETIC = 4
+# Without VNNI, x86 adds two 8-bit products in 16 bits, which full-range weights would overflow.
+WEIGHT_STEPS = 63
+_CONSTANTS = {
+    "int8.last_axis": np.array([-1]),
+    "int8.least": np.array(1e-20, np.float32),
+    "int8.step": np.array(1 / 127, np.float32),
+    "int8.zero": np.array(128, np.uint8),
+}
 
 
 def quantise(file: Path) -> None:
-    """In blocks, for inputs as for weights.
-
-    One scale for a whole tensor would let T5's few huge activations drown the rest, and would make
-    a row's answer depend on the others in its batch.
-    """
-    config = DefaultWeightOnlyQuantConfig(
-        BLOCK, is_symmetric=True, accuracy_level=INT8_ARITHMETIC, bits=8
-    )
-    with quiet():
-        quantiser = MatMulNBitsQuantizer(_as_matmuls(onnx.load(file)), bits=8, algo_config=config)
-        quantiser.process()
-        quantiser.model.save_model_to_file(str(file))
+    model = onnx.load(file)
+    graph = model.graph
+    weights = {weight.name: weight for weight in graph.initializer}
+    uses = Counter(name for node in graph.node for name in node.input)
+    nodes, rounded, constants = [], set[str](), dict(_CONSTANTS)
+    for node in graph.node:
+        if not (_is_linear_map(node) and node.input[1] in weights and uses[node.input[1]] == 1):
+            nodes.append(node)
+            continue
+        (inputs, name), (outputs,) = node.input, node.output
+        steps, constants[f"{name}.scales"] = _rounded_weight(numpy_helper.to_array(weights[name]))
+        weights[name].CopyFrom(numpy_helper.from_array(steps, name))
+        if inputs not in rounded:
+            rounded.add(inputs)
+            nodes += _rounding(inputs)
+        nodes += _product(inputs, name, outputs)
+    graph.ClearField("node")
+    graph.ClearField("value_info")  # it records the weights' old shapes and types
+    graph.node.extend(nodes)
+    graph.initializer.extend(numpy_helper.from_array(a, name) for name, a in constants.items())
+    model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+    onnx.save(model, file)
     Path(f"{file}.data").unlink(missing_ok=True)  # where a large graph had its 32-bit weights
 
 
-def _as_matmuls(model: onnx.ModelProto) -> onnx.ModelProto:
-    """torch writes a linear map as a Gemm on the transposed weight, which the quantiser skips."""
-    weights = {weight.name: weight for weight in model.graph.initializer}
-    uses = Counter(name for node in model.graph.node for name in node.input)
-    for node in model.graph.node:
-        settings = {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
-        is_linear = node.op_type == "Gemm" and settings.get("transB") and len(node.input) == 2
-        if is_linear and node.input[1] in weights and uses[node.input[1]] == 1:
-            weight = weights[node.input[1]]
-            weight.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(weight).T, weight.name))
-            node.op_type = "MatMul"
-            del node.attribute[:]
-    # The recorded shapes are the weights' old ones.
-    del model.graph.value_info[:]
-    return model
+def _is_linear_map(node: onnx.NodeProto) -> bool:
+    settings = {entry.name: helper.get_attribute_value(entry) for entry in node.attribute}
+    return node.op_type == "Gemm" and bool(settings.get("transB")) and len(node.input) == 2
+
+
+def _rounded_weight(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """[out, in] to whole steps [in, out], and each output's step."""
+    scales = np.maximum(np.abs(weight).max(1), 1e-20) / WEIGHT_STEPS
+    return np.round(weight.T / scales).astype(np.int8), scales.astype(np.float32)
+
+
+def _rounding(name: str) -> list[onnx.NodeProto]:
+    return [
+        helper.make_node("Abs", [name], [f"{name}.sizes"]),
+        helper.make_node("ReduceMax", [f"{name}.sizes", "int8.last_axis"], [f"{name}.largest"]),
+        helper.make_node("Max", [f"{name}.largest", "int8.least"], [f"{name}.scale"]),
+        helper.make_node("Div", [name, f"{name}.scale"], [f"{name}.unit"]),
+        helper.make_node(
+            "QuantizeLinear", [f"{name}.unit", "int8.step", "int8.zero"], [f"{name}.8"]
+        ),
+    ]
+
+
+def _product(inputs: str, weight: str, outputs: str) -> list[onnx.NodeProto]:
+    factors = [f"{inputs}.8", weight, "int8.step", f"{weight}.scales", "int8.zero"]
+    return [
+        helper.make_node(
+            "MatMulIntegerToFloat", factors, [f"{outputs}.unit8"], domain="com.microsoft"
+        ),
+        helper.make_node("Mul", [f"{outputs}.unit8", f"{inputs}.scale"], [outputs]),
+    ]
