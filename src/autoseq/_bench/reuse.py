@@ -7,11 +7,10 @@ import numpy as np
 
 from autoseq._core.batching import Tokens
 from autoseq._model.classifier import Classifier
-from autoseq._model.engine import Engine
+from autoseq._model.engine import VIEWS, Engine
 
 # At about 6 KB each. Past this, the memory starts afresh.
 MOST_ROWS = 50_000
-_VIEWS = ("encoder", "decoder")
 _Row = dict[str, np.ndarray]
 _READINGS: dict[tuple[object, ...], _Row] = {}
 
@@ -42,7 +41,7 @@ class RememberingEngine:
         self.rows_reused += len(rows) - len(new)
         if new:
             reading = self._engine.read([rows[place] for place in new])
-            found = {"scores": reading.scores()} | {name: reading.view(name) for name in _VIEWS}
+            found = {"scores": reading.scores()} | {name: reading.view(name) for name in VIEWS}
             for index, place in enumerate(new):
                 _READINGS[keys[place]] = {name: array[index] for name, array in found.items()}
         return _Remembered([_READINGS[key] for key in keys])

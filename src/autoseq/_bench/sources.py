@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from autoseq._bench.tasks import Record, Task
-from autoseq._core.errors import AutoSeqError
+from autoseq._core.errors import AutoSeqError, cause_of
 from autoseq._core.extras import require
 
 HUB = "hub"
@@ -75,7 +75,7 @@ def _download(path: str, name: str | None, revision: str | None, split: str) -> 
     try:
         return datasets.load_dataset(path, name, revision=revision, split=split).to_list()
     except Exception as error:  # the hub's and its HTTP library's errors share no base
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+        cause = cause_of(error)
         raise AutoSeqError(
             f"Cannot load the data set {path}: {cause}. Check the network, or give a folder."
         ) from error

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from autoseq._core.errors import AutoSeqError
+from autoseq._core.errors import AutoSeqError, cause_of
 from autoseq._core.extras import require
 
 # Times that a task is started again when its worker dies.
@@ -66,7 +66,7 @@ def connected(address: str, device: str | None) -> Iterator[Cluster]:
             socket.create_connection((reachable[1], int(reachable[2])), timeout=10).close()
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, OverflowError, RuntimeError, ValueError) as error:
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+        cause = cause_of(error)
         raise AutoSeqError(
             f"Cannot reach a Ray cluster at {address!r}: {cause}. Start one with "
             "`ray start --head`, and give the address that it prints."

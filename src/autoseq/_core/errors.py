@@ -17,6 +17,11 @@ def warn(message: str) -> None:
     warnings.warn(message, AutoSeqWarning, stacklevel=2)
 
 
+def cause_of(error: Exception) -> str:
+    """A library's error as one clause of our own message."""
+    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+
+
 def listing(items: Iterable[object], most: int = 8) -> str:
     """Quote the first few items for a message, with control characters escaped."""
     first = [_clip(repr(item)) for item in islice(items, most + 1)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from autoseq._core.errors import AutoSeqError
+from autoseq._core.errors import AutoSeqError, cause_of
 
 
 def model_file(name: str, file_name: str) -> Path:
@@ -38,7 +38,7 @@ def opening(name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+        cause = cause_of(error)
         raise AutoSeqError(
             f"Cannot load the checkpoint {name!r}: {cause}. Check its name or folder, and the "
             "network if it has not been downloaded yet."

@@ -49,7 +49,7 @@ def start(job: Job, name: str, template: Template | None) -> Start:
     What the tokenizer alone can refuse is refused before the weights are fetched.
     """
     choose_hardware(job.settings.device)
-    template, texts = job.template or template, job.train.texts + (job.dev.texts if job.dev else [])
+    template, texts = job.template or template, job.rows.texts
     fields = len(job.train.fields.names)
     with job.progress.stage(f"Loading {name}"):
         prompt = load_prompt(job.settings, name, template or default_template(fields))

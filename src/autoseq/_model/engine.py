@@ -9,6 +9,8 @@ from autoseq._core.batching import Tokens
 from autoseq._data.examples import Text
 from autoseq._text.sentences import SentenceTokenizer
 
+VIEWS = ("encoder", "decoder")
+
 
 class Pass(Protocol):
     """One batch of rows, encoded once."""

@@ -4,7 +4,7 @@ import re
 from os import PathLike
 from pathlib import Path
 
-from autoseq._core.errors import AutoSeqError
+from autoseq._core.errors import AutoSeqError, cause_of
 from autoseq._storage.manifest import MANIFEST, Manifest, read_manifest
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@([\w./-]+))?")
@@ -24,7 +24,7 @@ def locate(given: str | PathLike[str]) -> Manifest:
         patterns = ["*.json", "*.safetensors", "*.onnx", "*.onnx.data"]
         folder = snapshot_download(name[1], revision=name[2], allow_patterns=patterns)
     except Exception as error:  # the hub's and its HTTP library's errors share no base
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+        cause = cause_of(error)
         raise AutoSeqError(
             f"{given} is not a folder, and not an autoseq model on the hub ({cause}). "
             "Check the path or the name."

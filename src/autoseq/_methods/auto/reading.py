@@ -7,6 +7,7 @@ import numpy as np
 from autoseq._core.progress import Advance, ignore
 from autoseq._data.examples import Text
 from autoseq._engines.t5 import T5Engine
+from autoseq._model.engine import VIEWS
 from autoseq._t5.network import Network
 from autoseq._text.instruction import with_options
 from autoseq._text.prompt import Phrase, Prompt
@@ -14,7 +15,6 @@ from autoseq._text.prompt import Phrase, Prompt
 # With more decoder nodes than this, only a shortlist of classes has its phrases scored.
 FULLY_SCORED_NODES = 64
 SHORTLIST = 6
-VIEWS = ("encoder", "decoder")
 
 
 class Reading:
