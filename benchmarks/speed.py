@@ -100,12 +100,13 @@ def plain_fit(split: Split, device: str, phrases: dict[str, str]) -> Result:
     return {"seconds": RECIPE_STEPS * each}
 
 
-def fast_predict(split: Split, device: str, folder: Path) -> Result:
+def fast_predict(split: Split, device: str, folder: Path, labels_only: bool = False) -> Result:
     model = load_classifier(read_manifest(folder), device)
-    model.probabilities(split.test.texts[:8])
+    predict = model.best_classes if labels_only else model.probabilities
+    predict(split.test.texts[:8])
     with timed() as result:
-        probabilities = model.probabilities(split.test.texts)
-    return result | {"labels": probabilities.argmax(1).tolist()}
+        output = predict(split.test.texts)
+    return result | {"labels": (output if labels_only else output.argmax(1)).tolist()}
 
 
 @torch.no_grad()
@@ -154,6 +155,7 @@ def main(data: Path, work: Path, device: str) -> None:
     floor = run("encoder", bare_encoder, two)
     run("fit-77", fast_fit, many, "fast", work / "77-classes")
     predict_many = run("predict-77", fast_predict, many, work / "77-classes")
+    label_many = run("label-77", fast_predict, many, work / "77-classes", True)
     per_class = run("plain-predict-77", plain_predict, many, work / "77-classes")
 
     def row(
@@ -162,9 +164,13 @@ def main(data: Path, work: Path, device: str) -> None:
         speed = f"{theirs['seconds'] / ours['seconds']:,.1f}x{note}"
         return [title, baseline, cost(theirs), cost(ours), speed, target]
 
+    def many_class_row(title: str, ours: Result) -> list[str]:
+        same = sum(a == b for a, b in zip(ours["labels"], per_class["labels"], strict=True))
+        note = f", the same label on {same / TEST_ROWS:.1%}"
+        return row(title, "the decoder for each class", per_class, ours, "5x, 99.5%", note)
+
     phrases = "the same" if search["phrases"] == competent["phrases"] else "DIFFERENT"
     memory = search["gigabytes"] / competent["gigabytes"]
-    same = sum(a == b for a, b in zip(predict_many["labels"], per_class["labels"], strict=True))
     near_floor = row(
         "Prediction, 2 classes", "the bare encoder", floor, predict, "at most 1.6 times"
     )
@@ -189,14 +195,8 @@ def main(data: Path, work: Path, device: str) -> None:
             ),
             row("A whole fit", f"{RECIPE_STEPS:,} full steps (extrapolated)", recipe, fit, "200x"),
             near_floor,
-            row(
-                "Prediction, 77 classes",
-                "the decoder for each class",
-                per_class,
-                predict_many,
-                "5x, 99.5%",
-                f", the same label on {same / TEST_ROWS:.1%}",
-            ),
+            many_class_row("Prediction, 77 classes: labels", label_many),
+            many_class_row("Prediction, 77 classes: probabilities", predict_many),
         ]
     )
     print(f"\n{environment()}")

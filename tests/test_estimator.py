@@ -190,3 +190,14 @@ def test_refitting_starts_afresh(tiny, method):
 def test_150_classes_each_get_their_own_phrase(tiny, method):
     model = tiny(method=method).fit(*rows_of(list(range(150)), 2))
     assert len(set(model.phrases_.values())) == 150
+
+
+def test_labels_found_by_pruning_are_the_most_probable(tiny):
+    texts, labels = rows_of(list(range(12)), 2)
+    phrases = {label: f"{'ab'[label % 2]}{label} cat" for label in labels}
+    model = tiny(method="manual", phrases=phrases).fit(texts, labels)
+    every_score = model._classifier.engine.read(
+        model._classifier.prompt.tokens([(text,) for text in texts])
+    ).scores()
+    assert model.predict(texts).tolist() == every_score.argmax(1).tolist()
+    assert model.predict_proba(texts).argmax(1).tolist() == every_score.argmax(1).tolist()

@@ -110,7 +110,8 @@ def test_many_targets_share_one_projection_of_the_rows(twins, monkeypatch, decod
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_pruning_is_exact_for_every_contender(twins, decoded_nodes, seed):
+@pytest.mark.parametrize(("margin", "decoded_share"), [(MARGIN, 0.7), (0, 0.4)])
+def test_pruning_is_exact_for_every_contender(twins, decoded_nodes, seed, margin, decoded_share):
     model, network = twins
     generator = torch.Generator().manual_seed(seed)
     targets = [
@@ -119,11 +120,12 @@ def test_pruning_is_exact_for_every_contender(twins, decoded_nodes, seed):
     offsets = 3 * torch.randn(len(ROWS), len(targets), generator=generator)
     exact = 1.5 * plain_scores(model, ROWS, targets) + offsets
     tree = Tree(targets)
-    pruned = 1.5 * Scorer(network, network.encode(ROWS), tree).contenders(1.5, offsets) + offsets
-    floor = exact.amax(1, keepdim=True) - MARGIN
+    scorer = Scorer(network, network.encode(ROWS), tree)
+    pruned = 1.5 * scorer.contenders(1.5, offsets, margin) + offsets
+    floor = exact.amax(1, keepdim=True) - margin
     torch.testing.assert_close(pruned[exact >= floor], exact[exact >= floor], **TOLERANCE)
     assert (pruned < floor)[exact < floor].all()
-    assert sum(decoded_nodes) < len(ROWS) * (len(tree) - len(targets)) * 0.7
+    assert sum(decoded_nodes) < len(ROWS) * (len(tree) - len(targets)) * decoded_share
 
 
 @torch.no_grad()

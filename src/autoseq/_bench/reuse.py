@@ -54,7 +54,7 @@ class _Remembered:
     def scores(self, listed: np.ndarray | None = None) -> np.ndarray:
         return self.view("scores")
 
-    def contenders(self, weight: float, offsets: np.ndarray) -> np.ndarray:
+    def contenders(self, weight: float, offsets: np.ndarray, margin: float) -> np.ndarray:
         return self.view("scores")
 
     def view(self, name: str) -> np.ndarray:

@@ -35,7 +35,7 @@ class _MaskedPass:
     def scores(self, listed: np.ndarray | None = None) -> np.ndarray:
         return self.every_score
 
-    def contenders(self, weight: float, offsets: np.ndarray) -> np.ndarray:
+    def contenders(self, weight: float, offsets: np.ndarray, margin: float) -> np.ndarray:
         return self.every_score
 
     def view(self, name: str) -> np.ndarray:

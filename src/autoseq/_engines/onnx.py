@@ -60,7 +60,7 @@ class _OnnxPass:
         groups = [slice(at, at + GROUP_CLASSES) for at in range(0, len(nodes), GROUP_CLASSES)]
         return np.hstack([self._decode([_union(nodes[g])] * count)[:, g] for g in groups])
 
-    def contenders(self, weight: float, offsets: np.ndarray) -> np.ndarray:
+    def contenders(self, weight: float, offsets: np.ndarray, margin: float) -> np.ndarray:
         return self.scores()
 
     def view(self, name: str) -> np.ndarray:

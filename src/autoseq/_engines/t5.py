@@ -34,9 +34,9 @@ class T5Pass:
         wanted = None if listed is None else torch.tensor(listed, device=self._device)
         return self._scorer.complete(wanted).numpy(force=True)
 
-    def contenders(self, weight: float, offsets: np.ndarray) -> np.ndarray:
+    def contenders(self, weight: float, offsets: np.ndarray, margin: float) -> np.ndarray:
         shifts = torch.tensor(offsets, dtype=torch.float32, device=self._device)
-        return self._scorer.contenders(weight, shifts).numpy(force=True)
+        return self._scorer.contenders(weight, shifts, margin).numpy(force=True)
 
     def view(self, name: str) -> np.ndarray:
         if name == "encoder":

@@ -105,10 +105,10 @@ class Estimator(BaseEstimator):
     def _texts(self, data: Any) -> list[Text]:
         return read_texts(data, self._fitted().fields)[1]
 
-    def _probabilities(self, data: Any) -> np.ndarray:
+    def _predicted(self, data: Any, output: Callable[..., np.ndarray]) -> np.ndarray:
         texts = self._texts(data)
         with self._progress().stage("Predicting", len(texts)) as advance:
-            return self._classifier.probabilities(texts, advance)
+            return output(texts, advance)
 
 
 def from_pair(pair: Any, name: str, read: Callable[[Any, Any], Examples]) -> Examples | None:

@@ -92,11 +92,11 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Probabilities of shape (rows, classes)."""
-        return self._probabilities(X)
+        return self._predicted(X, self._fitted().probabilities)
 
     def predict(self, X: Any) -> np.ndarray:
         """The most probable label of each row."""
-        best = self.predict_proba(X).argmax(1)
+        best = self._predicted(X, self._fitted().best_classes)
         return self.classes_[best]
 
     def accept(self, X: Any, precision: float = 0.95) -> np.ndarray:

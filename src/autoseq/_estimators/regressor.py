@@ -34,4 +34,4 @@ class AutoSeqRegressor(RegressorMixin, Estimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """A value for each row, within the range of the training values."""
-        return self._fitted().values(self._probabilities(X))
+        return self._fitted().values(self._predicted(X, self._fitted().probabilities))

@@ -18,8 +18,8 @@ class Pass(Protocol):
     def scores(self, listed: np.ndarray | None = None) -> np.ndarray:
         """[rows, classes]: each phrase's log-probability, exact at least where `listed`."""
 
-    def contenders(self, weight: float, offsets: np.ndarray) -> np.ndarray:
-        """`scores`, exact at least where `weight * score + offset` is near the row's best."""
+    def contenders(self, weight: float, offsets: np.ndarray, margin: float) -> np.ndarray:
+        """`scores`, exact where `weight * score + offset` is within `margin` of the row's best."""
 
     def view(self, name: str) -> np.ndarray:
         """[rows, width]: the "encoder"'s mean state, or the "decoder"'s before it has spoken."""

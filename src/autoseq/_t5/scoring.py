@@ -51,8 +51,10 @@ class Scorer:
         self._decode(torch.zeros_like(self._done).scatter_(1, inputs.flatten(1), True))
         return self.scores()
 
-    def contenders(self, weight: float = 1.0, offsets: Tensor | float = 0.0) -> Tensor:
-        """`scores`, exact for all whose `weight * score + offset` is within MARGIN of the best.
+    def contenders(
+        self, weight: float = 1.0, offsets: Tensor | float = 0.0, margin: float = MARGIN
+    ) -> Tensor:
+        """`scores`, exact for all whose `weight * score + offset` is within `margin` of the best.
 
         Scores only fall as decoding goes on, so a target that trails the leader by more than the
         margin can wait, and never needs finishing if the leader stays that far ahead.
@@ -61,7 +63,7 @@ class Scorer:
             return self.complete()
         while True:
             bounds = weight * self.scores() + offsets
-            alive = bounds >= bounds.amax(1, keepdim=True) - MARGIN
+            alive = bounds >= bounds.amax(1, keepdim=True) - margin
             pending = ~self._done[:, self._inputs] & alive[:, :, None]
             if not pending.any():
                 return self.scores()
