@@ -1,17 +1,20 @@
 """`autoseq bench`, and the baselines that the speed benchmark races against."""
 
 import json
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from transformers import MPNetConfig, MPNetModel
 
 import plain
 from autoseq._bench import measure
 from autoseq._bench.results import Run, stored
 from autoseq._bench.reuse import remembering
 from autoseq._bench.splits import load_split
+from autoseq._bench.unpadding import skipping_padding
 from autoseq._data.writing import write_table
 from autoseq._search.beam import beam_search
 from autoseq._t5.checkpoint import from_transformers
@@ -93,6 +96,23 @@ def test_remembered_readings_equal_fresh_ones(tiny):
     again = remembering(second)
     np.testing.assert_allclose(again.probabilities(texts), second.probabilities(texts), atol=1e-5)
     assert again.engine.rows_reused >= 9
+
+
+def test_skipping_padding_leaves_a_peers_gradients_as_they_were():
+    shape = {"hidden_size": 8, "intermediate_size": 16, "num_attention_heads": 2}
+    torch.manual_seed(0)
+    network = MPNetModel(MPNetConfig(vocab_size=9, num_hidden_layers=2, **shape), False).train()
+    tokens = torch.tensor([[0, 4, 5, 6, 2], [0, 7, 2, 1, 1]])
+    present, gradients, computed = tokens != 1, [], []
+    inner = network.encoder.layer[0].intermediate
+    inner.register_forward_hook(lambda *call: computed.append(call[2][..., 0].numel()))
+    for context in (skipping_padding(network), nullcontext()):
+        torch.manual_seed(1)
+        with context:
+            states = network.forward(input_ids=tokens, attention_mask=present.long())[0]
+        gradients.append(torch.autograd.grad(states[present][:, 0].sum(), network.parameters()))
+    torch.testing.assert_close(*gradients)
+    assert computed == [8, 10]
 
 
 def test_the_stored_results_still_open():

@@ -26,11 +26,14 @@ def fit_setfit(train: Rows, seed: int, device: str | None) -> Predictor:
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 
+    from autoseq._bench.unpadding import skipping_padding
+
     model = SetFitModel.from_pretrained(SENTENCE_MODEL, device=device)
     separator = f" {model.model_body.tokenizer.sep_token} "
     targets = np.unique(train.labels, return_inverse=True)[1].tolist()
     dataset = Dataset.from_dict({"text": _joined(train.texts, separator), "label": targets})
-    with tempfile.TemporaryDirectory() as scratch:
+    network = model.model_body[0].auto_model
+    with tempfile.TemporaryDirectory() as scratch, skipping_padding(network):
         arguments = TrainingArguments(
             output_dir=scratch,
             num_iterations=PAIR_ITERATIONS,
