@@ -15,6 +15,7 @@ from autoseq._bench.results import Run, stored
 from autoseq._bench.reuse import remembering
 from autoseq._bench.splits import load_split
 from autoseq._bench.unpadding import skipping_padding
+from autoseq._core.hardware import choose_hardware
 from autoseq._data.writing import write_table
 from autoseq._search.beam import beam_search
 from autoseq._t5.checkpoint import from_transformers
@@ -106,7 +107,7 @@ def test_skipping_padding_leaves_a_peers_gradients_as_they_were():
     present, gradients, computed = tokens != 1, [], []
     inner = network.encoder.layer[0].intermediate
     inner.register_forward_hook(lambda *call: computed.append(call[2][..., 0].numel()))
-    for context in (skipping_padding(network), nullcontext()):
+    for context in (skipping_padding(network, choose_hardware("cpu").kernel), nullcontext()):
         torch.manual_seed(1)
         with context:
             states = network.forward(input_ids=tokens, attention_mask=present.long())[0]

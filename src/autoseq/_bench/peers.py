@@ -27,13 +27,16 @@ def fit_setfit(train: Rows, seed: int, device: str | None) -> Predictor:
     from setfit import SetFitModel, Trainer, TrainingArguments
 
     from autoseq._bench.unpadding import skipping_padding
+    from autoseq._core.hardware import choose_hardware, plain_product
 
     model = SetFitModel.from_pretrained(SENTENCE_MODEL, device=device)
     separator = f" {model.model_body.tokenizer.sep_token} "
     targets = np.unique(train.labels, return_inverse=True)[1].tolist()
     dataset = Dataset.from_dict({"text": _joined(train.texts, separator), "label": targets})
     network = model.model_body[0].auto_model
-    with tempfile.TemporaryDirectory() as scratch, skipping_padding(network):
+    # The peer gets our matrix product too, unless that would round it to bf16.
+    kernel = choose_hardware("cpu").kernel if network.device.type == "cpu" else plain_product
+    with tempfile.TemporaryDirectory() as scratch, skipping_padding(network, kernel):
         arguments = TrainingArguments(
             output_dir=scratch,
             num_iterations=PAIR_ITERATIONS,

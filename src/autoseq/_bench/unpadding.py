@@ -7,12 +7,13 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from autoseq._core.hardware import Kernel
 from autoseq._core.packing import Packing
 
 
 @contextmanager
-def skipping_padding(network: Any) -> Iterator[None]:
-    """The linear layers of a BERT-like encoder compute only the real tokens.
+def skipping_padding(network: Any, kernel: Kernel) -> Iterator[None]:
+    """The linear layers of a BERT-like encoder compute only the real tokens, with `kernel`.
 
     Nothing reads a padding position, and dropout keeps its shapes and so its draws. The gradients
     are therefore the library's own, up to rounding.
@@ -22,7 +23,7 @@ def skipping_padding(network: Any) -> Iterator[None]:
     def forward(**inputs: Any) -> Any:
         packing = Packing(inputs["attention_mask"].bool())
         for layer in layers:
-            layer.forward = partial(_packed_forward, layer, packing)
+            layer.forward = partial(_packed_forward, layer, kernel, packing)
         return type(network).forward(network, **inputs)
 
     # Not a hook, since sentence-transformers calls `forward` itself.
@@ -34,7 +35,8 @@ def skipping_padding(network: Any) -> Iterator[None]:
             vars(module).pop("forward", None)
 
 
-def _packed_forward(layer: nn.Linear, packing: Packing, states: Tensor) -> Tensor:
+def _packed_forward(layer: nn.Linear, kernel: Kernel, packing: Packing, states: Tensor) -> Tensor:
     # The wide states between a feed-forward's two layers stay packed.
-    outputs = nn.Linear.forward(layer, states if states.dim() == 2 else packing.pack(states))
+    packed = states if states.dim() == 2 else packing.pack(states)
+    outputs = kernel(packed, layer.weight) + layer.bias
     return outputs if layer.out_features > layer.in_features else packing.pad(outputs)

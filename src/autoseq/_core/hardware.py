@@ -46,10 +46,11 @@ class _OneDnnProduct(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None]:
         inputs, weight = context.saved_tensors
         for_inputs, for_weight = context.needs_input_grad
-        # oneDNN loses its lead on transposed operands.
+        # On transposed operands, oneDNN keeps its lead only with AVX-512.
+        product = _onednn if torch.backends.cpu.get_cpu_capability() == "AVX512" else plain_product
         return (
-            gradient @ weight if for_inputs else None,
-            gradient.T @ inputs if for_weight else None,
+            product(gradient, weight.T) if for_inputs else None,
+            product(gradient.T, inputs.T) if for_weight else None,
         )
 
 
