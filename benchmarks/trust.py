@@ -2,10 +2,10 @@
 
 import json
 import sys
-from importlib import metadata
 from pathlib import Path
 from statistics import mean
 
+from autoseq._bench.results import version_order
 from autoseq._trust.acceptance import PRECISIONS
 from harness import Result, print_markdown
 
@@ -37,10 +37,12 @@ def column(runs: list[Result]) -> list[str]:
 
 def main(folder: Path) -> None:
     ours, setfit = {}, {}
-    wanted = DEFAULTS | {"version": metadata.version("autoseq")}
-    for record in (json.loads(file.read_bytes()) for file in sorted(folder.glob("*.json"))):
+    records = [json.loads(file.read_bytes()) for file in sorted(folder.glob("*.json"))]
+    # Of the versions that made a run, the latest counts.
+    records.sort(key=lambda record: version_order(record["run"]["options"].get("version", "")))
+    for record in records:
         run = record["run"]
-        if run["method"] == "auto" and wanted.items() <= run["options"].items():
+        if run["method"] == "auto" and DEFAULTS.items() <= run["options"].items():
             ours[run["task"], run["split"]] = record["measured"]
         if run["method"] == "setfit":
             setfit[run["task"], run["split"]] = record["measured"]

@@ -59,8 +59,12 @@ def stored_earlier(folder: Path, run: Run) -> dict[str, Any] | None:
         other, measured = _read(file)
         version = other.options.get("version")
         if version and other == replace(run, options=run.options | {"version": version}):
-            found[tuple(map(int, re.findall(r"\d+", version)))] = measured
-    return found[max(found)] if found else None
+            found[version] = measured
+    return found[max(found, key=version_order)] if found else None
+
+
+def version_order(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)))
 
 
 def _read(file: Path) -> tuple[Run, dict[str, Any]]:
@@ -81,6 +85,7 @@ def environment() -> dict[str, Any]:
         "python": platform.python_version(),
         "packages": {name: installed[name] for name in _PACKAGES if name in installed},
         "machine": platform.machine(),
+        "processor": torch.cpu.get_capabilities().get("cpu_name"),
         "cores": os.cpu_count(),
         "threads": torch.get_num_threads(),
         "vector_unit": torch.backends.cpu.get_cpu_capability(),
