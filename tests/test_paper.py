@@ -119,6 +119,19 @@ def test_the_tables_stand_beside_the_papers_and_show_what_was_not_run(cli, data,
     assert (code, "Subj" in (data / "p.svg").read_text()) == (0, True)
 
 
+def test_a_stored_accuracy_is_a_score_only_where_it_is_the_metric(cli, data):
+    flags = ["--task=subj", "--task=qqp", "--method=tfidf", "--split=13", "--results", data / "out"]
+    cli("bench", data, *flags)
+    for file in (data / "out").iterdir():
+        record = json.loads(file.read_bytes())
+        # All that version 0.1 stored of a score.
+        file.write_text(json.dumps(record | {"measured": {"accuracy": 0.25}}))
+    code, out, _ = cli("bench", data, *flags, "--show", "--plot", data / "p.svg")
+    rows = [line.split() for line in out.splitlines() if line.startswith(("subj", "qqp"))]
+    accuracy, own_metric = [["subj", "25.0"], ["qqp", "25.0"]], [["subj", "25.0"], ["qqp", "-"]]
+    assert (code, rows) == (0, accuracy + own_metric)
+
+
 def test_metrics_on_worked_cases():
     def scored(name, predicted, labels):
         task = TASKS[name]

@@ -8,7 +8,7 @@ from statistics import mean
 from typing import Any
 
 from autoseq._bench.grid import Cell
-from autoseq._bench.tables import NOT_RUN, Outcomes, ResultTable, score, summary
+from autoseq._bench.tables import NOT_RUN, Outcomes, ResultTable, score, scores, summary
 from autoseq._bench.tasks import paper_tasks
 
 _TABLE_1 = [
@@ -61,9 +61,9 @@ def _own(outcomes: Outcomes, task: str, method: str) -> list[dict[str, Any] | No
 
 def _pair(outcomes: Outcomes, task: str, method: str) -> tuple[str, str]:
     if task != "average":
-        ours = summary([score(r) if r else None for r in _own(outcomes, task, method)])
+        ours = summary([score(result) for result in _own(outcomes, task, method)])
         return ours, published()[task][method]
-    by_task = [[score(r) for r in _own(outcomes, name, method) if r] for name in paper_tasks()]
+    by_task = [scores(_own(outcomes, name, method)) for name in paper_tasks()]
     return f"{mean(map(mean, by_task)):.1f}" if all(by_task) else NOT_RUN, published()[task][method]
 
 

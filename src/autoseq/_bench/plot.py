@@ -4,7 +4,7 @@ from pathlib import Path
 from statistics import mean, pstdev
 
 from autoseq._bench.paper_tables import published
-from autoseq._bench.tables import Outcomes, score
+from autoseq._bench.tables import Outcomes, scores
 from autoseq._core.atomic import atomic_file, check_writable
 from autoseq._core.errors import AutoSeqError
 from autoseq._core.extras import require
@@ -33,9 +33,7 @@ def draw(outcomes: Outcomes, path: Path) -> None:
     for panel, (task, title) in zip(panels, tasks.items(), strict=False):
         panel.set_title(title, parse_math=False)
         for place, (method, kind) in enumerate(methods.items()):
-            own = [
-                score(r) for cell, r in outcomes if r and (cell.task, cell.method) == (task, method)
-            ]
+            own = scores(r for cell, r in outcomes if (cell.task, cell.method) == (task, method))
             if own:
                 panel.barh(
                     place, mean(own), xerr=pstdev(own) or None, color="#7fa8e0", label="here"

@@ -1,6 +1,6 @@
 """Stored results as tables: a row for each task, a column for each method."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean, pstdev
@@ -33,15 +33,26 @@ def read_outcomes(cells: list[Cell], results: Path, or_earlier: bool) -> Outcome
         if result is None and or_earlier:
             result = stored_earlier(results, cell.run)
             old += result is not None
-        outcomes.append((cell, result))
+        outcomes.append((cell, result and _with_score(result, cell)))
     if old:
         warn(f"An earlier version of autoseq made {counted(old, 'result')} shown here.")
     return outcomes
 
 
-def score(result: Result) -> float:
-    """In the task's own metric, as a percentage. The first version measured only accuracy."""
-    return 100 * result["score" if "score" in result else "accuracy"]
+def _with_score(result: Result, cell: Cell) -> Result:
+    """Version 0.1 stored accuracy alone, which is the score only where it is the task's metric."""
+    if "score" not in result and cell.posed.metric == "accuracy":
+        return result | {"score": result["accuracy"]}
+    return result
+
+
+def score(result: Result | None) -> float | None:
+    """In the task's own metric, as a percentage, or None if that was not measured."""
+    return 100 * result["score"] if result and "score" in result else None
+
+
+def scores(results: Iterable[Result | None]) -> list[float]:
+    return [value for value in map(score, results) if value is not None]
 
 
 def result_tables(outcomes: Outcomes) -> Iterator[ResultTable]:
