@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from autoseq import AutoSeqClassifier
 from autoseq._cli.app import main
 from autoseq._data.writing import write_table
-from autoseq._methods.auto import fit as auto
+from autoseq._methods.auto import sentences
 from tiny import FAMILIES, LABELS, TEXTS, save_checkpoint, save_masked_model, save_sentence_model
 
 # The tests run side by side, and threads that fight over cores slow them all many times over.
@@ -63,7 +63,8 @@ def browser():
 @pytest.fixture(autouse=True)
 def _tiny_unless_pretrained(request, monkeypatch, sentence_model, masked_model):
     if not request.node.get_closest_marker("pretrained"):
-        monkeypatch.setattr(auto, "SENTENCE_MODEL", sentence_model)
+        monkeypatch.setattr(sentences, "FEW_CLASSES_MODEL", sentence_model)
+        monkeypatch.setattr(sentences, "MANY_CLASSES_MODEL", sentence_model)
         monkeypatch.setattr("autoseq._methods.startup.MASKED_MODEL", masked_model)
 
 

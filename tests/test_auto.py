@@ -12,7 +12,7 @@ from autoseq import AutoSeqWarning, load
 from autoseq._engines.sentence import load_sentence_encoder
 from autoseq._methods.auto import fit, heads
 from autoseq._methods.auto.weighing import OWN_SPREAD, PRIOR, weigh
-from tiny import CPU, LABELS, TEXTS, plain_scores, rows_of, tiny_t5
+from tiny import CPU, LABELS, TEXTS, WORDS, plain_scores, rows_of, tiny_t5
 
 
 @torch.no_grad()
@@ -100,6 +100,22 @@ def test_dev_rows_judge_and_never_train(tiny, monkeypatch):
     flipped = ["bad" if label == "good" else "good" for label in LABELS]
     assert tiny().fit(TEXTS, LABELS, dev=(TEXTS, flipped)).estimate_["accuracy"] < 0.5
     assert sizes == {len(TEXTS)}
+
+
+@pytest.mark.parametrize(
+    ("names", "anchored"),
+    [(WORDS[:7], False), (WORDS[:8], True), ([f"LABEL_{n}" for n in range(8)], False)],
+)
+def test_many_meaningful_names_train_the_sentence_head_and_are_not_judged(tiny, names, anchored):
+    texts, labels = rows_of(names, 3)
+    model = tiny().fit(texts, labels)._classifier
+    assert sorted(model.held_out.rows) == list(range(len(texts)))
+    extra = model.classes if anchored else []
+    view = model.embedder.embed([(text,) for text in [*texts, *extra]])
+    truth = np.eye(len(names))[[model.classes.index(label) for label in [*labels, *extra]]]
+    # The blend scales a head as a whole.
+    ours, plain = (h.weight for h in (model.blend.heads["sentence"], heads.fit_head(view, truth)))
+    np.testing.assert_allclose(ours / ours.std(), plain / plain.std(), atol=0.02)
 
 
 def test_names_and_descriptions_become_phrases(tiny):

@@ -81,4 +81,5 @@ def test_confidence_matches_accuracy_on_30_easy_classes():
     probabilities = model.predict_proba(texts[16:].ravel())
     accuracy = np.mean(model.classes_[probabilities.argmax(1)] == np.array(names * 4))
     assert accuracy > 0.9
+    assert "sentence-transformers/all-MiniLM-L12-v2" in model._classifier.summary.licences
     assert abs(probabilities.max(1).mean() - accuracy) < 0.1

@@ -6,17 +6,16 @@ Class names, descriptions and searched phrases compete by cross-validation.
 import math
 import time
 from collections import Counter
-from os import fspath
 
 import numpy as np
 
 from autoseq._core.errors import counted, warn
-from autoseq._engines.sentence import load_sentence_encoder
 from autoseq._methods.auto.blending import SHORTLISTED_ROWS, Blending
 from autoseq._methods.auto.folds import Folds, make_folds
 from autoseq._methods.auto.heads import Part, cross_validated
 from autoseq._methods.auto.phrases import PhraseChoices
 from autoseq._methods.auto.reading import Reading
+from autoseq._methods.auto.sentences import SentenceView
 from autoseq._methods.holdout import DEV_ROWS, in_turns
 from autoseq._methods.job import Job
 from autoseq._methods.record import describe, held_out
@@ -27,7 +26,6 @@ from autoseq._search.candidates import Candidate
 from autoseq._text.instruction import open_question
 from autoseq._text.prompt import Phrase
 
-SENTENCE_MODEL = "intfloat/e5-small-v2"
 MOST_ROWS = {"balanced": 20_000, "fast": 2_000}
 # Choices of phrases are compared on this many rows, or two a class. The winner reads the rest.
 TRIAL_ROWS = 128
@@ -45,30 +43,27 @@ class _AutoFit:
     def __init__(self, job: Job) -> None:
         self._job, train, rows = job, job.train, job.rows
         self._begun = start(job, model_name(job.settings), open_question(len(train.fields.names)))
-        self._encoder_name = fspath(job.settings.sentence_model or SENTENCE_MODEL)
-        with job.progress.stage(f"Loading {self._encoder_name}"):
-            self._encoder = load_sentence_encoder(self._encoder_name, self._begun.t5.hardware)
+        self._choices = PhraseChoices(job, self._begun)
+        self._sentences = SentenceView(job, self._begun.t5.hardware, self._choices.meanings)
         most = MOST_ROWS[job.settings.preset]
         self._order = in_turns(range(len(train)), rows.labels, job.seed)[:most]
         self._dev = in_turns(range(len(train), len(rows)), rows.labels, job.seed)[:DEV_ROWS]
         self._truth = true_distribution(rows, range(len(rows)))
         self._log_prior = np.log(self._truth[: len(train)].mean(0, dtype=float))
-        self._sentences = np.zeros((len(rows), self._encoder.network.width), "f")
-        self._embedded: set[int] = set()
         self._candidates: list[list[Candidate]] = []
         self._deadline = job.started + READING_SHARE * (job.settings.budget_seconds or math.inf)
         self._seconds_a_row = 0.0
 
     def run(self) -> Classifier:
         job, train = self._job, self._job.train
-        reading, used = self._choose_phrases(PhraseChoices(job, self._begun))
+        reading, used = self._choose_phrases()
         used += self._read(reading, self._order[len(used) :], "Reading the other rows", 0)
         folds = make_folds(used, self._dev, job.rows.labels)
-        best = self._blending(reading, cross_validated(self._sentences, self._truth, folds), folds)
+        best = self._blending(reading, self._sentences.part(self._truth, folds), folds)
         self._warn_of_limits(len(used))
 
         judged = held_out(job, best.judged, best.held_out_logits())
-        right, others = judged.logits.argmax(1) == judged.labels, [self._encoder_name]
+        right, others = judged.logits.argmax(1) == judged.labels, [self._sentences.model_name]
         return Classifier(
             train.fields,
             train.classes,
@@ -78,12 +73,12 @@ class _AutoFit:
             best.blend(),
             describe(job, self._begun, judged, right, best.shares(), self._candidates, others),
             judged,
-            self._encoder,
+            self._sentences.encoder,
         )
 
-    def _choose_phrases(self, choices: PhraseChoices) -> tuple[Reading, list[int]]:
+    def _choose_phrases(self) -> tuple[Reading, list[int]]:
         """The best reading, and the rows that it has read so far."""
-        train = self._job.train
+        train, choices = self._job.train, self._choices
         trial = self._order[: max(TRIAL_ROWS, 2 * len(train.classes)) if choices.compares else None]
         least = sum(min(2, size) for size in Counter(train.labels).values())
         readings = [self._reading(choices.first)]
@@ -112,7 +107,7 @@ class _AutoFit:
         if len(readings) == 1 or favourite.shortlist:
             return favourite
         folds = make_folds(rows, self._dev, self._job.rows.labels)
-        sentence = cross_validated(self._sentences, self._truth, folds)
+        sentence = self._sentences.part(self._truth, folds)
         return min(
             readings,
             key=lambda r: self._blending(r, sentence, folds).loss - HEAD_START * (r is favourite),
@@ -138,11 +133,7 @@ class _AutoFit:
             while done < len(rows) and (done < least or self._has_time(size + min(3 * done, owed))):
                 chunk = rows[done : done + size]
                 reading.read(chunk, advance)
-                fresh = [row for row in chunk if row not in self._embedded]
-                self._sentences[fresh] = self._encoder.embed(
-                    [self._job.rows.texts[r] for r in fresh]
-                )
-                self._embedded.update(fresh)
+                self._sentences.read(chunk)
                 done += len(chunk)
                 self._seconds_a_row = (time.monotonic() - started) / done
         return rows[:done]

@@ -25,13 +25,22 @@ class Part:
     logits: np.ndarray
 
 
-def cross_validated(view: np.ndarray, truth: np.ndarray, folds: Folds) -> Part:
-    head = fit_head(view[folds.train], truth[folds.train])
+def cross_validated(
+    view: np.ndarray, truth: np.ndarray, folds: Folds, anchors: np.ndarray | None = None
+) -> Part:
+    """Any `anchors` are one more row for each class, which always trains and is never judged."""
+    extra = view[:0] if anchors is None else anchors
+    extra_truth = np.eye(len(extra), truth.shape[1], dtype=truth.dtype)
+
+    def learn(rows: list[int]) -> Head:
+        return fit_head(np.vstack([view[rows], extra]), np.vstack([truth[rows], extra_truth]))
+
+    head = learn(folds.train)
     if folds.has_dev_rows or not folds.judged:
         return Part(head, head(view[folds.judged or folds.train]))
     logits = np.zeros((len(folds.judged), truth.shape[1]), dtype=np.float32)
     for rest, left_out in folds.splits():
-        logits[left_out] = fit_head(view[rest], truth[rest])(view[folds.judged][left_out])
+        logits[left_out] = learn(rest)(view[folds.judged][left_out])
     return Part(head, logits)
 
 

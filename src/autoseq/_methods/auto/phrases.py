@@ -23,6 +23,7 @@ class PhraseChoices:
         self.names = names if 2 * sum(telling) > len(classes) and names != self.first else None
         told = [tells or place in job.descriptions for place, tells in enumerate(telling)]
         self.first_means_something = 2 * sum(told) > len(classes)
+        self.meanings = self.first if begun.phrases or self.first_means_something else []
         listed = (
             with_options(question, self.first) != question or question.template.after is not None
         )
