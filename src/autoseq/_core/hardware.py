@@ -1,5 +1,6 @@
 """The device to run on, its fastest matrix product and how much memory a batch may take."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,8 @@ from autoseq._core.errors import AutoSeqError
 
 # (inputs [n, in], weight [out, in]) to outputs [n, out], all float32.
 Kernel = Callable[[Tensor, Tensor], Tensor]
+# Enough for the shapes of one training step.
+KEPT_ONEDNN_KERNELS = 48
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,7 @@ def choose_hardware(name: str | None) -> Hardware:
         memory = torch.cuda.get_device_properties(device).total_memory
         return Hardware(device, bfloat16_product if native else plain_product, memory // 6, 16384)
     if device.type == "cpu" and _onednn_is_faster():
+        _bound_onednn_caches()
         return Hardware(device, onednn_product)
     return Hardware(device, plain_product)
 
@@ -77,6 +81,15 @@ def _onednn_is_faster() -> bool:
         and torch.backends.mkldnn.is_available()
         and hasattr(torch.ops.mkldnn, "_linear_pointwise")
     )
+
+
+def _bound_onednn_caches() -> None:
+    """oneDNN and PyTorch each keep 1,024 compiled kernels, of about 0.6 MB, one for each shape.
+
+    Packed rows give nearly every batch a new shape. Both read their size at the first product.
+    """
+    for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(variable, str(KEPT_ONEDNN_KERNELS))
 
 
 def _device(name: str | None) -> torch.device:
