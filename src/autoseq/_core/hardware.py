@@ -13,7 +13,7 @@ from autoseq._core.errors import AutoSeqError
 
 # (inputs [n, in], weight [out, in]) to outputs [n, out], all float32.
 Kernel = Callable[[Tensor, Tensor], Tensor]
-# Enough for the shapes of one training step.
+# The layers of one pass share their shapes, so a few kernels serve them all.
 KEPT_ONEDNN_KERNELS = 48
 
 
