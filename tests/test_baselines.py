@@ -133,7 +133,7 @@ def test_the_paper_preset_gives_each_its_grid(checkpoint, monkeypatch, method, r
 
 def test_full_fine_tuning_reaches_every_row_of_a_large_file():
     assert (
-        plan_schedule("balanced", variants.VARIANTS["finetune"], 50_000, 1, None).steps * BATCH
+        plan_schedule("balanced", variants.VARIANTS["finetune"], 50_000, None).steps * BATCH
         > 50_000
     )
 

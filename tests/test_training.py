@@ -16,9 +16,7 @@ from autoseq._data.examples import Fields, training_examples
 from autoseq._methods import paper_tuning
 from autoseq._methods.holdout import hold_out
 from autoseq._methods.lesson import PhraseLesson
-from autoseq._methods.quick_tuning import plan_schedule
 from autoseq._methods.validation import Marks, calibrating_weight, choose
-from autoseq._methods.variants import VARIANTS
 from autoseq._t5.checkpoint import from_transformers
 from autoseq._t5.scoring import score_encoded
 from autoseq._training.batches import balanced_batches
@@ -121,18 +119,6 @@ def test_held_out_rows_never_train_the_choice_and_always_the_final_model(labels)
     assert {labels[row] for row in split.train} == set(labels)
     assert {labels[row] for row in split.dev} == {c for c in labels if labels.count(c) > 1}
     assert hold_out(labels * 2, len(labels), 0, every_dev_row=True).final == split.final
-
-
-@given(st.sampled_from(["balanced", "fast"]), st.integers(2, 2000), st.integers(1, 700))
-def test_trying_mappings_costs_the_winner_no_steps_and_keeps_to_the_cap(preset, rows, cap):
-    alone, chosen, capped = (
-        plan_schedule(preset, VARIANTS["autoseq"], rows, mappings, most)
-        for mappings, most in [(1, None), (8, None), (8, cap)]
-    )
-    assert chosen.steps_before_check > 0
-    assert chosen.steps - chosen.steps_before_check == alone.steps
-    assert capped.steps == min(cap, chosen.steps)
-    assert all(0 < capped.rate_at(step) <= capped.rate for step in range(capped.steps))
 
 
 def trials(margins):

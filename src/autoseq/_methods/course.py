@@ -42,7 +42,5 @@ class Course:
         if self._paper:
             return self._paper.tune(lesson, progress)
         holdout = self._holdout
-        schedule = plan_schedule(
-            self._preset, self._variant, len(holdout.final), lesson.choices, self._most_steps
-        )
+        schedule = plan_schedule(self._preset, self._variant, len(holdout.final), self._most_steps)
         return tune_quickly(lesson, self._tunable, holdout, schedule, self._seed, progress)

@@ -1,7 +1,7 @@
 """One short run in place of the paper's 29 long ones.
 
-It trains on all the top mappings together, chooses among them on the dev rows, and then gives the
-winner as many steps as a lone mapping would get.
+It trains on all the top mappings together, chooses among them on the dev rows, and finishes on
+the winner alone.
 """
 
 import math
@@ -19,8 +19,7 @@ from autoseq._training.student import Tunable
 
 BATCH = 8
 WARM_UP_STEPS = 3
-# The share of a mapping's own steps before the rate starts to fall.
-STEADY_SHARE = 0.6
+JOINT_SHARE = 0.6
 # With more classes, the top mappings differ in too few of them for dev rows to tell.
 MOST_CLASSES_TO_CHOOSE = 16
 
@@ -41,41 +40,25 @@ PLANS = {
 
 @dataclass(frozen=True)
 class Schedule:
-    own_steps: int
-    # On all the mappings, before one is chosen.
-    trial_steps: int
+    steps: int
     rate: float
 
     @property
-    def steps(self) -> int:
-        return self.trial_steps + self.own_steps
-
-    @property
-    def steps_before_check(self) -> int:
-        return self.trial_steps or self._steady_steps
-
-    @property
-    def _steady_steps(self) -> int:
-        return round(STEADY_SHARE * self.own_steps)
+    def joint_steps(self) -> int:
+        return round(JOINT_SHARE * self.steps)
 
     def rate_at(self, step: int) -> float:
-        falling = (self.steps - step) / max(self.own_steps - self._steady_steps, 1)
+        falling = (self.steps - step) / (self.steps - self.joint_steps)
         return self.rate * min((step + 1) / WARM_UP_STEPS, 1, falling)
 
 
-def plan_schedule(
-    preset: str, variant: Variant, rows: int, mappings: int, most_steps: int | None
-) -> Schedule:
+def plan_schedule(preset: str, variant: Variant, rows: int, most_steps: int | None) -> Schedule:
     plan = PLANS[preset]
     steps = min(max(math.ceil(plan.epochs * rows / BATCH), plan.least_steps), plan.most_steps)
     # Tuning every weight is the baseline for a full training file, so it reaches every row.
     epochs = plan.epochs / 3 if variant.tunes == "all" else 0
     steps = max(variant.patience * steps, math.ceil(epochs * rows / BATCH))
-    trial_steps = steps // 2 if mappings > 1 else 0
-    if most_steps:
-        steps = min(steps, most_steps)
-        trial_steps = min(trial_steps, most_steps - steps)
-    return Schedule(steps, trial_steps, variant.rate)
+    return Schedule(min(steps, most_steps or steps), variant.rate)
 
 
 def tune_quickly(
@@ -100,12 +83,12 @@ def tune_quickly(
 
     steps, everything = range(schedule.steps), range(lesson.choices)
     optimiser = Optimiser(tunable.parameters(), lesson.student, seed)
-    train("Fine-tuning", steps[: schedule.steps_before_check], holdout.train, everything)
+    train("Fine-tuning", steps[: schedule.joint_steps], holdout.train, everything)
     winner, learns_dev_rows = 0, holdout.final != holdout.train
     if learns_dev_rows or lesson.choices > 1:
         trials = check(everything)
         winner, right = choose(trials)
-    finishing = steps[schedule.steps_before_check :]
+    finishing = steps[schedule.joint_steps :]
     train("Finishing on the chosen phrases", finishing, holdout.final, [winner])
     tunable.finish()
     if learns_dev_rows:
