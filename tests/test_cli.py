@@ -79,6 +79,15 @@ def test_predict_may_overwrite_its_input_and_keeps_earlier_predictions(cli, save
     assert all(row["previous_prediction"] == row["prediction"] != "" for row in rows)
 
 
+def test_predict_never_replaces_its_workbook(cli, saved, table):
+    book = table("book.xlsx", text=TEXTS)
+    before = book.read_bytes()
+    code, _, err = cli("predict", saved, book, "-o", book)
+    assert code == 2
+    assert "other sheets" in err
+    assert book.read_bytes() == before
+
+
 @pytest.mark.parametrize("suffix", [".jsonl", ".parquet"])
 def test_typed_labels_come_back_typed(cli, fit, table, tmp_path, suffix):
     labels = [10 if label == "good" else -1 for label in LABELS]

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from autoseq._cli import options
-from autoseq._core.errors import counted, listing, warn
+from autoseq._core.errors import AutoSeqError, counted, listing, warn
 from autoseq._core.progress import Progress
 from autoseq._core.terminal import TerminalProgress
 from autoseq._data.files import Source, input_columns, row_numbers, row_text
@@ -43,6 +43,11 @@ def predict(
     total, blank = _count_rows(table, columns)
     if output is not None:
         check_output(output, total)
+        if output.suffix.lower() == ".xlsx" and output.exists() and output.samefile(data):
+            raise AutoSeqError(
+                f"-o would replace {data} and lose its other sheets, formulas and formats. "
+                "Name another file."
+            )
 
     from autoseq._bulk.prediction import BulkJob, answered_rows, fill_journal, stream_results
     from autoseq._storage.folder import load_classifier
