@@ -25,6 +25,20 @@ class Fields:
     given: bool = True
     # The column that held the labels, where they came from a table.
     label: str | None = None
+    # Whether the fields are parts of one text, and not a pair.
+    joined: bool = False
+
+    @property
+    def text_names(self) -> tuple[str, ...]:
+        """Of the texts that a model gets."""
+        return ("text",) if self.joined else self.names
+
+    def text_of(self, values: Sequence[str]) -> Text | None:
+        """A row's fields as a model gets them. None if one is blank or, when joined, all are."""
+        filled = [value for value in values if value.strip()]
+        if self.joined:
+            return ("\n".join(filled),) if filled else None
+        return tuple(values) if len(filled) == len(values) else None
 
     @classmethod
     def unnamed(cls, count: int) -> "Fields":
@@ -44,6 +58,14 @@ class Span:
 
 
 @dataclass(frozen=True)
+class Codebook:
+    """Classes that are known before any row is labelled."""
+
+    classes: list[Label]
+    descriptions: dict[Label, str]
+
+
+@dataclass(frozen=True)
 class Examples:
     fields: Fields
     texts: list[Text]
@@ -54,6 +76,8 @@ class Examples:
     # For regression, whose classes are the POLES and whose labels name the nearer one.
     values: list[float] | None = None
     span: Span | None = None
+    # For several labels a row: each row's indices in `classes`. `labels` is then all zeros.
+    label_sets: list[tuple[int, ...]] | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
