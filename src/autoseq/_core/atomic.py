@@ -1,12 +1,13 @@
 """Outputs that appear whole or not at all."""
 
+import errno
 import os
+import secrets
 import shutil
 import signal
-import tempfile
 import threading
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from autoseq._core.errors import AutoSeqError
@@ -41,11 +42,16 @@ def atomic_folder(target: Path, replaced: Collection[str]) -> Iterator[Path]:
         if target.exists():
             _copy_the_rest(target, draft, replaced)
         with _uninterrupted():
-            if target.exists():
+            with suppress(FileNotFoundError):
                 target.rename(previous)
             try:
                 draft.rename(target)
-            except BaseException:
+            except OSError as error:
+                if target.exists():
+                    raise AutoSeqError(
+                        f"Cannot write {target}: another run wrote it at the same moment, and "
+                        "its result is there now. Give each run a path of its own."
+                    ) from error
                 if previous.exists():
                     previous.rename(target)
                 raise
@@ -54,10 +60,13 @@ def atomic_folder(target: Path, replaced: Collection[str]) -> Iterator[Path]:
 def check_writable(target: Path) -> None:
     """Fail before a long job if its output would have nowhere to go."""
     folder = next(parent for parent in target.resolve().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
+    try:
+        # Only a trial tells, since `os.access` ignores Windows' access lists.
+        _new_scratch(folder).rmdir()
+    except OSError as error:
         raise AutoSeqError(
             f"Cannot write {target}: {folder} is not a writable folder. Choose another path."
-        )
+        ) from error
 
 
 @contextmanager
@@ -65,13 +74,25 @@ def _scratch_beside(target: Path) -> Iterator[Path]:
     # A rename is atomic only within one file system, hence beside the target.
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".autoseq-partial-", dir=target.parent) as scratch:
-            yield Path(scratch)
+        scratch = _new_scratch(target.parent)
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
     except OSError as error:
+        cure = "Free some space or choose another path."
+        if error.errno in (errno.EACCES, errno.EPERM, errno.EBUSY):
+            cure = "Close any program that has it open, or choose another path."
         raise AutoSeqError(
-            f"Cannot write {target}: {error.strerror or error}. Nothing there was changed. "
-            "Free some space or choose another path."
+            f"Cannot write {target}: {error.strerror or error}. Nothing there was changed. {cure}"
         ) from error
+
+
+def _new_scratch(parent: Path) -> Path:
+    # On Windows, files made in one of `tempfile`'s folders stay private to their author.
+    scratch = parent / f".autoseq-partial-{secrets.token_hex(6)}"
+    scratch.mkdir()
+    return scratch
 
 
 def _copy_the_rest(source: Path, draft: Path, replaced: Collection[str]) -> None:
@@ -88,15 +109,21 @@ def _flush(file: Path) -> None:
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C back until the block ends."""
+    """Hold Ctrl-C and a request to terminate back until the block ends."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
     held: list[int] = []
-    handler = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+    handlers = {
+        number: signal.signal(number, lambda caught, _: held.append(caught))
+        for number in (signal.SIGINT, signal.SIGTERM)
+        # A handler that was not set from Python could not be put back.
+        if signal.getsignal(number) is not None
+    }
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, handler)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
     if held:
-        signal.raise_signal(signal.SIGINT)
+        signal.raise_signal(held[0])
