@@ -1,66 +1,117 @@
-"""Texts and labels as Python callers pass them."""
+"""Texts and examples as Python callers pass them."""
 
-from collections.abc import Iterable, Mapping, Set
-from numbers import Real
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from autoseq._core.errors import AutoSeqError, counted, listing
+from autoseq._core.errors import AutoSeqError, counted, listing, warn
+from autoseq._data.array_labels import Targets, is_absent, items, read_targets
 from autoseq._data.cells import as_text, is_blank
-from autoseq._data.examples import MAX_VALUE, Fields, Label, Text, several_labels
+from autoseq._data.examples import (
+    MAX_VALUE,
+    Codebook,
+    Examples,
+    Fields,
+    Label,
+    Text,
+    check_learnable,
+    check_row_count,
+    multi_label_examples,
+    sorted_classes,
+)
 
 
-def read_texts(data: Any, expected: Fields | None = None) -> tuple[Fields, list[Text]]:
+def read_texts(
+    data: Any, expected: Fields | None = None, join: bool = False
+) -> tuple[Fields, list[Text]]:
     """Strings, tuples of strings, an array or a data frame. A fitted model gives `expected`."""
     fields = None
     if hasattr(data, "columns") and hasattr(data, "to_numpy"):
-        names = list(data.columns)
-        if expected and expected.given and set(names) & set(expected.names):
-            if missing := [name for name in expected.names if name not in names]:
-                raise AutoSeqError(
-                    f"The model expects the columns {listing(expected.names)}, "
-                    f"and the frame lacks {listing(missing)}."
-                )
-            names = list(expected.names)
-            data = data[names]
-        if all(isinstance(name, str) for name in names):
-            fields = Fields(tuple(names))
+        if expected:
+            data = _expected_columns(data, expected)
+        if all(isinstance(name, str) for name in data.columns):
+            fields = Fields(tuple(data.columns))
         data = data.to_numpy()
-    texts = [_text(row, place) for place, row in enumerate(_items(data, "texts"))]
-    fields = expected or fields or Fields.unnamed(len(texts[0]) if texts else 1)
+    join = expected.joined if expected else join
+    texts = [_text(row, place, join) for place, row in enumerate(items(data, "texts"))]
+    fields = expected or replace(
+        fields or Fields.unnamed(len(texts[0]) if texts else 1), joined=join
+    )
     for place, text in enumerate(texts):
-        if len(text) != len(fields.names) or not text:
+        is_whole = join and len(text) == 1
+        if not text or not (is_whole or len(text) == len(fields.names)):
             raise AutoSeqError(
                 f"Expected {counted(len(fields.names), 'text')} a row ({listing(fields.names)}), "
                 f"but the row at index {place} has {len(text)}."
             )
+    if join:
+        texts = [fields.text_of(text) or ("",) for text in texts]
     return fields, texts
 
 
 def read_labelled(
-    data: Any, targets: Any, expected: Fields | None = None
+    data: Any, targets: Any, expected: Fields | None = None, join: bool = False
 ) -> tuple[Fields, list[Text], list[Label]]:
-    fields, texts = read_texts(data, expected)
-    if hasattr(targets, "columns") or hasattr(targets, "toarray"):
-        targets = targets.toarray() if hasattr(targets, "toarray") else targets.to_numpy()
-    if isinstance(targets, np.ndarray) and targets.shape[1:] == (1,):
-        targets = targets[:, 0]
-    labels = [_label(label, place) for place, label in enumerate(_items(targets, "labels"))]
-    if len(labels) != len(texts):
+    """Rows that each have one label."""
+    fields, texts = read_texts(data, expected, join)
+    found = read_targets(targets, (), multi_label=False)
+    if found.is_multi:
+        raise AutoSeqError("y gives a row several labels, where one is needed. Pass one a row.")
+    _check_rows(texts, found, may_be_unlabelled=False)
+    return fields, texts, [label for labels in found.rows for label in labels or ()]
+
+
+def read_examples(
+    X: Any,
+    y: Any,
+    *,
+    fields: Fields | None = None,
+    classes: list[Label] | None = None,
+    codebook: Codebook | None = None,
+    join: bool = False,
+    multi_label: bool = False,
+) -> Examples:
+    """Training rows or, with a model's `fields`, `classes` and `multi_label`, rows to check it.
+
+    With a codebook, unlabelled rows are left out, and `numbers` has the indices of the others.
+    """
+    fields, texts = read_texts(X, fields, join)
+    if y is None and not codebook:
         raise AutoSeqError(
-            f"Got {counted(len(texts), 'text')} and {counted(len(labels), 'label')}. "
-            "Give one label for each text."
+            "y is None. Pass a label for each text, or name the classes in `classes`."
         )
-    if blank := [place for place, text in enumerate(texts) if any(map(is_blank, text))]:
-        raise AutoSeqError(f"The text is blank at index {listing(blank)}. Remove those rows.")
-    return fields, texts, labels
+    known = classes or (codebook.classes if codebook else [])
+    targets = read_targets([None] * len(texts) if y is None else y, known, multi_label)
+    if classes and targets.is_multi and not multi_label:
+        raise AutoSeqError(
+            "y gives a row several labels, and the model predicts one. Pass one label a row."
+        )
+    _check_rows(texts, targets, may_be_unlabelled=bool(codebook))
+    rows = {row: labels for row, labels in enumerate(targets.rows) if labels is not None}
+    check_row_count(len(rows))
+    if codebook and not classes:
+        classes = sorted_classes(codebook.classes)
+    elif not classes:
+        found = sorted_classes(targets.columns or [x for labels in rows.values() for x in labels])
+        # Predictions then have their columns in the order of the matrix that was given.
+        classes = targets.columns or found
+        if len(found) < len(classes):
+            raise AutoSeqError("y has two columns of one name. Give each class one column.")
+        check_learnable(len(rows), classes)
+    sets = _places(rows, classes)
+    kept = [texts[row] for row in rows]
+    if targets.is_multi:
+        examples = multi_label_examples(fields, kept, classes, sets)
+    else:
+        examples = Examples(fields, kept, classes, [places[0] for places in sets])
+    return examples if len(kept) == len(texts) else replace(examples, numbers=list(rows))
 
 
 def read_rated(
-    data: Any, targets: Any, expected: Fields | None = None
+    data: Any, targets: Any, expected: Fields | None = None, join: bool = False
 ) -> tuple[Fields, list[Text], list[float]]:
-    fields, texts, labels = read_labelled(data, targets, expected)
+    fields, texts, labels = read_labelled(data, targets, expected, join)
     for place, label in enumerate(labels):
         if isinstance(label, str) or abs(label) > MAX_VALUE:
             raise AutoSeqError(
@@ -70,18 +121,55 @@ def read_rated(
     return fields, texts, [float(label) for label in labels]
 
 
-def _items(data: Any, what: str) -> list[Any]:
-    single = isinstance(data, str | bytes | Mapping | Set) or getattr(data, "ndim", 1) == 0
-    if single or not isinstance(data, Iterable):
+def _expected_columns(frame: Any, expected: Fields) -> Any:
+    names = list(frame.columns)
+    missing = [name for name in expected.names if name not in names]
+    if not missing:
+        return frame[list(expected.names)]
+    if expected.given and len(missing) < len(expected.names):
         raise AutoSeqError(
-            f"Expected a list of {what}, not a single {type(data).__name__}. "
-            "Put even one item in a list."
+            f"The model expects the columns {listing(expected.names)}, "
+            f"and the frame lacks {listing(missing)}."
         )
-    return list(data)
+    if expected.given and len(names) == len(expected.names):
+        warn(
+            f"The model was fitted on the columns {listing(expected.names)}, and the frame has "
+            f"{listing(names)}, which are read in that order. Rename them if that is right."
+        )
+    return frame
 
 
-def _text(row: Any, place: int) -> Text:
+def _check_rows(texts: list[Text], targets: Targets, may_be_unlabelled: bool) -> None:
+    if len(targets.rows) != len(texts):
+        raise AutoSeqError(
+            f"Got {counted(len(texts), 'text')} and {counted(len(targets.rows), 'label')}. "
+            "Give one label for each text."
+        )
+    if None in targets.rows and not may_be_unlabelled:
+        raise AutoSeqError(
+            f"The label at index {targets.rows.index(None)} is missing. Every row needs a string, "
+            "an integer or a boolean; remove the unlabelled ones."
+        )
+    labelled = [row for row, labels in enumerate(targets.rows) if labels is not None]
+    if blank := [row for row in labelled if any(map(is_blank, texts[row]))]:
+        raise AutoSeqError(f"The text is blank at index {listing(blank)}. Remove those rows.")
+
+
+def _places(rows: dict[int, list[Label]], classes: list[Label]) -> list[list[int]]:
+    places = {label: place for place, label in enumerate(classes)}
+    for row, labels in rows.items():
+        if unknown := [label for label in labels if label not in places]:
+            raise AutoSeqError(
+                f"The row at index {row} has a label that is not a class: {listing(unknown)}. "
+                f"The classes are {listing(classes)}."
+            )
+    return [[places[label] for label in labels] for labels in rows.values()]
+
+
+def _text(row: Any, place: int, join: bool) -> Text:
     values = list(row) if isinstance(row, list | tuple | np.ndarray) else [row]
+    if join:
+        values = ["" if is_absent(value) else value for value in values]
     for value in values:
         if not isinstance(value, str):
             raise AutoSeqError(
@@ -89,15 +177,3 @@ def _text(row: Any, place: int) -> Text:
                 "Pass strings only, and remove rows whose text is missing."
             )
     return tuple(as_text(str(value)) for value in values)
-
-
-def _label(value: Any, place: int) -> Label:
-    if isinstance(value, list | tuple | Set | np.ndarray):
-        raise several_labels(f"The row at index {place}")
-    value = value.item() if isinstance(value, np.generic) else value
-    if is_blank(value) or not isinstance(value, str | Real):
-        raise AutoSeqError(
-            f"The label at index {place} is {listing([value])}. Every row needs a string, "
-            "an integer or a boolean; remove the unlabelled ones."
-        )
-    return value if isinstance(value, str | int) else float(value)

@@ -6,11 +6,32 @@ import re
 import unicodedata
 from typing import Any
 
+_ERROR = re.compile(r"#(N/A|NULL!|DIV/0!|VALUE!|REF!|NAME\?|NUM!|SPILL!|CALC!)")
+# A spreadsheet runs these. Apostrophes count too, so that escaping can be undone.
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
+_HARMLESS = re.compile(r"[+-]+|[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?%?")
+
+
+class Percentage(float):
+    """A workbook's number that is shown as a percentage."""
+
+    def __str__(self) -> str:
+        return f"{self * 100:.12g}%"
+
 
 def is_blank(value: Any) -> bool:
     if isinstance(value, str):
         return not value.strip()
     return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def is_error(value: Any) -> bool:
+    """What a spreadsheet shows where a formula failed."""
+    return isinstance(value, str) and bool(_ERROR.fullmatch(value.strip()))
+
+
+def is_missing(value: Any) -> bool:
+    return is_blank(value) or is_error(value)
 
 
 def as_text(value: Any) -> str:
@@ -28,3 +49,23 @@ def folded(value: Any) -> str:
     """One spelling for names that differ only in case, spacing, a full stop or a number's '.0'."""
     text = " ".join(unicodedata.normalize("NFKC", as_text(value)).split()).casefold()
     return re.sub(r"^(-?\d+)\.0+$", r"\1", text).removesuffix(".") or text
+
+
+def sheet_value(value: Any) -> Any:
+    """A list of labels as one cell of a sheet. Any other value stays as it is."""
+    if not isinstance(value, list | tuple):
+        return value
+    names = [as_text(item) for item in value]
+    if not names or names == ["-"] or any(";" in name for name in names):
+        return as_text(list(value))
+    return "; ".join(names)
+
+
+def escaped(value: Any) -> str:
+    """A leading apostrophe keeps a spreadsheet from running a CSV cell as a formula."""
+    text = as_text(value)
+    return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
+
+
+def unescaped(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text

@@ -5,51 +5,94 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from autoseq._core.errors import AutoSeqError, counted, listing
-from autoseq._data.cells import folded, is_blank
+from autoseq._core.errors import AutoSeqError, counted, listing, warn
+from autoseq._data.cells import as_text, folded, is_blank, is_missing
+from autoseq._data.examples import Fields, Text
+from autoseq._data.source import LABEL as LABEL
+from autoseq._data.source import Source
 from autoseq._data.table import Table
 
-LABEL = "label"
 _SAMPLED_ROWS = 2000
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _DATE_WORDS = re.compile(rf"\b(({_MONTHS})[a-z]*|[ap]m|utc)\b", re.IGNORECASE)
+_ADDED = re.compile(
+    r"(prediction|confidence)(_\d+)?|accepted|needs_review|(probability|previous)_.+"
+)
 
 
 def has_column(table: Table, name: str) -> bool:
     return folded(name) in map(folded, table.columns)
 
 
-def find_column(table: Table, name: str, flag: str) -> int:
+def find_column(table: Table, name: str, flag: str | None) -> int:
     exact = [place for place, column in enumerate(table.columns) if column == name]
     alike = [place for place, column in enumerate(table.columns) if folded(column) == folded(name)]
     found = exact or alike
     if len(found) > 1:
         raise AutoSeqError(f"{table.path} has {len(found)} columns called {name!r}. Rename one.")
     if not found:
+        cure = f"Name the right one with {flag}" if flag else "Rename the right one"
         raise AutoSeqError(
             f"{table.path} has no column called {name!r}. Its columns are "
-            f"{listing(table.columns, 20)}. Name the right one with {flag}, or add a header row. "
-            "(--label names the label column, --text each text column.)"
+            f"{listing(table.columns, 20)}. {cure}. If those are not its columns, "
+            "put a header row at the very top."
         )
     return found[0]
 
 
-def guess_text_columns(table: Table, label: int | None) -> list[int]:
+def input_columns(table: Table, source: Source, fields: Fields) -> list[int]:
+    """The columns to give a classifier that was fitted on `fields`."""
+    if source.text or fields.given or all(has_column(table, name) for name in fields.names):
+        columns = [find_column(table, name, "--text") for name in source.text or fields.names]
+    else:
+        names = [name for name in source.label or [LABEL] if has_column(table, name)]
+        labels = [find_column(table, name, None) for name in names]
+        columns = guess_text_columns(table, labels, fields.joined)
+    if len(columns) != len(fields.names) and not fields.joined:
+        raise AutoSeqError(
+            f"{table.path}: the model expects {counted(len(fields.names), 'text')} a row "
+            f"({listing(fields.names)}) and got {len(columns)}. Give one --text for each."
+        )
+    return columns
+
+
+def row_text(cells: Sequence[Any], columns: Sequence[int], fields: Fields) -> Text | None:
+    """None if the row has no text for a model."""
+    return fields.text_of(["" if is_missing(cells[c]) else as_text(cells[c]) for c in columns])
+
+
+def guess_text_columns(table: Table, labels: Sequence[int], join: bool = False) -> list[int]:
     """The one or two columns of running text. Anything less clear is refused."""
     sample = [cells for _, cells in islice(table.rows(), _SAMPLED_ROWS)]
     if not sample:
         raise AutoSeqError(f"{table.path} has a header but no rows. Add some.")
     values = {
-        place: [cells[place] for cells in sample if not is_blank(cells[place])]
-        for place in range(len(table.columns))
-        if place != label
+        place: [cells[place] for cells in sample if not is_missing(cells[place])]
+        for place, name in enumerate(table.columns)
+        if place not in labels and not _ADDED.fullmatch(folded(name))
     }
     filled = [place for place in values if values[place]]
     found = filled if len(filled) == 1 else [place for place in filled if _is_text(values[place])]
     fullest = max(map(len, values.values()), default=0)
-    notes = [place for place in found if _is_side_note(values[place], fullest)]
-    others = [place for place in found if place not in notes]
-    if len(found) == 1 or (len(found) == 2 and not notes):
+
+    # Two columns of names are a pair to match. One beside running text says whose text it is.
+    are_all_names = all(_are_names(values[place]) for place in found)
+
+    def is_side_note(place: int) -> bool:
+        if folded(table.columns[place]) == "text":
+            return False
+        if _is_category(values[place]) or _restates_label(sample, place, labels):
+            return True
+        # A part of a joined text, such as a subject line, may well be short or missing.
+        if join:
+            return False
+        is_sparse = 2 * len(values[place]) <= fullest
+        return is_sparse or (_are_names(values[place]) and not are_all_names)
+
+    others = [place for place in found if not is_side_note(place)]
+    if len(found) == 1 or (len(found) == 2 and others == found):
+        if not labels:
+            _check_header(table, found[0])
         return found
     if [folded(table.columns[place]) for place in others] == ["text"]:
         return others
@@ -59,9 +102,25 @@ def guess_text_columns(table: Table, label: int | None) -> list[int]:
     )
     raise AutoSeqError(
         f"{table.path}: cannot tell which column holds the text, since {cause}. Its columns are "
-        f"{listing(table.columns, 20)}. Name it with --text, twice for a pair, and the label "
-        "column with --label."
+        f"{listing(table.columns, 20)}. Name it with --text, once for each if there are several."
     )
+
+
+def _check_header(table: Table, place: int) -> None:
+    """With no name that we know in the first row, it may be the first of the texts."""
+    name = table.columns[place]
+    if not table.grid or folded(name) == "text":
+        return
+    is_lines = table.origin.suffix == ".txt" and len(table.columns) == 1
+    doubt = (
+        f"{table.path}, row {table.grid.header[0]}: {listing([name])} may be a text or the "
+        "column's name"
+    )
+    cure = "If it is a text, add a header row that calls the column 'text'."
+    if is_lines and len(name.split()) > 1:
+        raise AutoSeqError(f"{doubt}. {cure} If it is the name, give it with --text.")
+    if is_lines or len(name.split()) > 2:
+        warn(f"{doubt}, and is read as the name. {cure}")
 
 
 def _is_text(values: Sequence[Any]) -> bool:
@@ -79,8 +138,29 @@ def _is_text(values: Sequence[Any]) -> bool:
     return 2 * sum(map(has_words, values)) > len(values)
 
 
-def _is_side_note(values: Sequence[Any], rows: int) -> bool:
-    """Mostly empty, or a short category such as a source, or the label under another name."""
+def _is_category(values: Sequence[Any]) -> bool:
     texts = [str(value) for value in values]
-    is_category = 3 * len(set(texts)) <= len(texts) and max(len(t.split()) for t in texts) <= 2
-    return 2 * len(texts) <= rows or is_category
+    return 3 * len(set(texts)) <= len(texts) and max(len(text.split()) for text in texts) <= 2
+
+
+def _are_names(values: Sequence[Any]) -> bool:
+    """Of people or products: a few words, capitalised at both ends."""
+
+    def is_name(words: list[str]) -> bool:
+        is_capitalised = words[0][0].isupper() and words[-1][0].isupper()
+        return len(words) <= 4 and is_capitalised and not words[-1].endswith(("?", "!"))
+
+    return 5 * sum(is_name(str(value).split()) for value in values) >= 4 * len(values)
+
+
+def _restates_label(sample: Sequence[Sequence[Any]], place: int, labels: Sequence[int]) -> bool:
+    """The label under another name, from which a model would learn nothing but to copy it."""
+    if len(labels) != 1:
+        return False
+    rows = [cells for cells in sample if not is_blank(cells[labels[0]])]
+    pairs = {(folded(cells[labels[0]]), folded(cells[place])) for cells in rows}
+    classes, names = {label for label, _ in pairs}, {name for _, name in pairs}
+    if len(names) < 2 or len(pairs) == len(rows):
+        return False
+    # One name for each label, give or take a slip.
+    return len(pairs) <= len(classes) + len(rows) // 20

@@ -1,7 +1,6 @@
 """Labelled texts, checked and ready to learn from."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -98,23 +97,31 @@ class Examples:
 
 
 def training_examples(fields: Fields, texts: list[Text], labels: list[Label]) -> Examples:
-    if not texts:
-        raise AutoSeqError("There are no rows with both a text and a label. Label a few a class.")
     check_row_count(len(texts))
+    classes = sorted_classes(labels)
+    check_learnable(len(texts), classes)
+    return known_examples(fields, texts, labels, classes)
+
+
+def sorted_classes(labels: list[Label]) -> list[Label]:
     _check_label_types(labels)
-    sizes = Counter(labels)
-    classes = sorted(sizes)
-    if len(classes) == 1:
-        raise AutoSeqError(
-            f"Every row has the label {classes[0]!r}, so there is only one class. "
-            "Add rows of at least one other class."
-        )
+    classes = sorted(set(labels))
     if len(classes) > MAX_CLASSES:
         raise AutoSeqError(
             f"There are {len(classes):,} different labels, and the limit is {MAX_CLASSES:,} "
             "classes. Check that the label column is the right one."
         )
-    return known_examples(fields, texts, labels, classes)
+    return classes
+
+
+def check_learnable(rows: int, classes: list[Label]) -> None:
+    if not rows or not classes:
+        raise AutoSeqError("There are no rows with both a text and a label. Label a few a class.")
+    if len(classes) == 1:
+        raise AutoSeqError(
+            f"Every row has the label {classes[0]!r}, so there is only one class. "
+            "Add rows of at least one other class."
+        )
 
 
 def known_examples(
@@ -170,8 +177,8 @@ def only_classifiers(span: Span | None, what: str) -> None:
         )
 
 
-def several_labels(where: str) -> AutoSeqError:
-    return AutoSeqError(
-        f"{where} has several labels, and multi-label classification is not supported. "
-        "Fit one yes/no model per label."
-    )
+def multi_label_examples(
+    fields: Fields, texts: list[Text], classes: list[Label], label_sets: Iterable[Iterable[int]]
+) -> Examples:
+    sets = [tuple(sorted(set(labels))) for labels in label_sets]
+    return Examples(fields, texts, classes, [0] * len(texts), label_sets=sets)

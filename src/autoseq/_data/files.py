@@ -1,193 +1,207 @@
-"""Labelled examples from a user's table."""
+"""Examples from a user's table."""
 
-import heapq
-import random
-import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from autoseq._core.errors import AutoSeqError, counted, listing, warn
-from autoseq._data.cells import as_text, folded, is_blank
-from autoseq._data.columns import LABEL, find_column, guess_text_columns, has_column
+from autoseq._core.errors import AutoSeqError, listing, warn
+from autoseq._data.codebook import read_codebook
+from autoseq._data.columns import find_column, guess_text_columns, input_columns, row_text
 from autoseq._data.examples import (
+    Codebook,
     Examples,
     Fields,
     Label,
     Span,
     Text,
-    check_row_count,
+    check_learnable,
+    known_examples,
+    multi_label_examples,
     rated_examples,
-    several_labels,
-    training_examples,
+    sorted_classes,
 )
-from autoseq._data.reading import read_table
-from autoseq._data.table import Table
-from autoseq._data.values import are_fractional, read_values, warn_of_stray_words
+from autoseq._data.labelled import Labelled, class_finder, labelled_rows, row_numbers, spelt_alike
+from autoseq._data.labelling import Labelling, label_columns, labelling_of
+from autoseq._data.sampling import distinct_sample, sample
+from autoseq._data.source import LABEL, Source
+from autoseq._data.values import (
+    are_fractional,
+    read_values,
+    refuse_dotted_codes,
+    warn_of_stray_words,
+)
 
-Item = TypeVar("Item")
-_WRITTEN_LIST = re.compile(r"""\[\s*(\d+|'[^']*'|"[^"]*")(\s*[, ]\s*(\d+|'[^']*'|"[^"]*"))+\s*\]""")
+__all__ = [
+    "Labelling",
+    "Source",
+    "class_finder",
+    "input_columns",
+    "labelling_of",
+    "read_codebook",
+    "read_known",
+    "read_pool",
+    "read_training",
+    "read_unlabelled",
+    "row_numbers",
+    "row_text",
+    "sample",
+]
 
 
-@dataclass(frozen=True)
-class Source:
-    """A table, and what the user said about it."""
-
-    path: Path
-    text: Sequence[str] = ()
-    label: str | None = None
-    encoding: str | None = None
-
-    def open(self, fields: Fields | None = None) -> Table:
-        known = [*fields.names, fields.label or LABEL] if fields else []
-        return read_table(self.path, [self.label or LABEL, *self.text, *known], self.encoding)
-
-
-def read_training(source: Source, regression: bool | None = None) -> Examples:
+def read_training(
+    source: Source,
+    regression: bool | None = None,
+    codebook: Codebook | None = None,
+    may_be_unlabelled: bool = False,
+) -> Examples:
     """Unless `regression` says, fractional numbers are values and anything else is a class."""
-    table = source.open()
-    label = find_column(table, source.label or LABEL, "--label")
-    columns = [find_column(table, name, "--text") for name in source.text]
-    columns = columns or guess_text_columns(table, label)
-    numbers, texts, labels = _labelled_rows(table, columns, label)
-    fields = Fields(tuple(table.columns[column] for column in columns), label=table.columns[label])
-    if regression or (regression is None and are_fractional(labels)):
-        values = read_values(table.path, numbers, labels)
-        with _in_file(table.path):
-            return replace(rated_examples(fields, texts, values), numbers=numbers)
-    if regression is None:
-        warn_of_stray_words(table.path, numbers, labels)
-    has_types = table.typed and any(not isinstance(label, str) for label in labels)
-    if not has_types or are_fractional(labels):
-        labels = _merged_spellings(table.path, [as_text(label).strip() for label in labels])
-    with _in_file(table.path):
-        _refuse_written_lists(labels)
-        return replace(training_examples(fields, texts, labels), numbers=numbers)
+    labelling = _training_columns(source, needs_labels=not (codebook or may_be_unlabelled))
+    rows = labelled_rows(labelling, warn_of_unlabelled=False)
+    is_multi = source.multi_label or len(source.label) > 1 or rows.has_long_lists
+    if regression and (is_multi or codebook):
+        raise AutoSeqError(
+            f"{rows.path}: regression learns one number a row, so it takes neither a codebook "
+            "nor several labels. Leave out --regression."
+        )
+    if codebook:
+        classes = sorted_classes(codebook.classes)
+        return _known(labelling.fields, rows, classes, is_multi, "the codebook's classes")
+    if is_multi:
+        examples = _with_several_labels(labelling, rows)
+    else:
+        examples = _with_one_label(labelling, rows.single_labels(()), regression)
+    if not may_be_unlabelled:
+        with _in_file(rows.path):
+            check_learnable(len(examples), examples.classes)
+    return examples
 
 
 def read_known(
-    source: Source, fields: Fields, classes: list[Label], span: Span | None = None
+    source: Source,
+    fields: Fields,
+    classes: list[Label],
+    span: Span | None = None,
+    multi_label: bool = False,
+    other: str | None = None,
 ) -> Examples:
     """Dev or test rows for a model with these fields, and these classes or this span."""
-    table = source.open(fields)
-    usual = fields.label if fields.label and has_column(table, fields.label) else LABEL
-    label = find_column(table, source.label or usual, "--label")
-    numbers, texts, labels = _labelled_rows(table, input_columns(table, source, fields), label)
-    if not texts:
-        raise AutoSeqError(f"{table.path} has no rows with both a text and a label.")
+    labelling = labelling_of(source, fields, classes if multi_label else ())
+    if not labelling.label_columns:
+        find_column(labelling.table, labelling.label_names[0], "--label")
+    rows = labelled_rows(labelling, warn_of_unlabelled=True)
+    if not multi_label and (rows.has_long_lists or len(labelling.label_columns) > 1):
+        raise AutoSeqError(
+            f"{rows.path} gives a row several labels, and the model predicts one. "
+            "Give one label a row, or fit with --multi-label."
+        )
     if span:
-        values = read_values(table.path, numbers, labels)
-        return replace(rated_examples(fields, texts, values, span), numbers=numbers)
-    places = []
-    place_of = class_finder(classes)
-    for number, value in zip(numbers, labels, strict=True):
-        place = place_of(value)
-        if place is None:
-            raise AutoSeqError(
-                f"{table.path}, row {number}: the label {listing([value])} is not among the "
-                f"training classes, {listing(classes)}. Correct it or remove the row."
-            )
-        places.append(place)
-    return Examples(fields, texts, classes, places, numbers)
+        rows = rows.single_labels(classes)
+        values = read_values(rows.path, rows.numbers, rows.cells)
+        examples = replace(rated_examples(fields, rows.texts, values, span), numbers=rows.numbers)
+    else:
+        if other is not None and class_finder(classes)(other) is None:
+            classes = [*classes, other]
+        examples = _known(fields, rows, classes, multi_label, "the training classes")
+    if not examples.texts:
+        raise AutoSeqError(f"{rows.path} has no rows with both a text and a label. Label some.")
+    return examples
+
+
+def read_pool(source: Source, fields: Fields, most: int, seed: int) -> list[Text]:
+    """A sample of the distinct texts that the user has not labelled in any row."""
+    labelling = labelling_of(source, fields)
+    labelled = {row.text for row in labelling.rows() if row.is_users_label}
+    texts = (labelling.text(cells) for _, cells in labelling.table.rows())
+    return distinct_sample((text for text in texts if text and text not in labelled), most, seed)
 
 
 def read_unlabelled(source: Source, fields: Fields, most: int, seed: int) -> list[Text]:
     """A sample of a table's texts."""
     table = source.open(fields)
     columns = input_columns(table, source, fields)
-    texts = sample(
-        filter(None, (row_text(cells, columns) for _, cells in table.rows())), most, seed
-    )
-    if not texts:
+    found = (row_text(cells, columns, fields) for _, cells in table.rows())
+    if not (texts := sample(filter(None, found), most, seed)):
         raise AutoSeqError(f"{table.path} has no rows with a text.")
     return texts
 
 
-def sample(items: Iterable[Item], most: int, seed: int) -> list[Item]:
-    """Of a stream, in no more memory than the sample takes."""
-    dice = random.Random(seed)
-    return heapq.nsmallest(most, items, key=lambda _: dice.random())
+def _training_columns(source: Source, needs_labels: bool) -> Labelling:
+    table, names = source.open(), list(source.label or [LABEL])
+    labels = label_columns(table, names)
+    if needs_labels and not labels:
+        find_column(table, names[0], "--label")
+    if source.label and not labels:
+        warn(f"{table.path} has no column called {listing(names)}, so no row has a label yet.")
+    texts = [find_column(table, name, "--text") for name in source.text]
+    texts = texts or guess_text_columns(table, labels, source.join)
+    names = [table.columns[column] for column in labels] or names
+    fields = Fields(
+        tuple(table.columns[column] for column in texts),
+        label=names[0] if len(names) == 1 else None,
+        joined=source.join,
+    )
+    return Labelling(table, fields, texts, labels, names)
 
 
-def class_finder(classes: Sequence[Label]) -> Callable[[Any], int | None]:
-    """Finds a class's place by its exact spelling, or else by its folded one."""
-    places = {spell(c): place for spell in (folded, as_text) for place, c in enumerate(classes)}
-    return lambda name: places.get(as_text(name), places.get(folded(name)))
-
-
-def input_columns(table: Table, source: Source, fields: Fields) -> list[int]:
-    """The columns to give a classifier that was fitted on `fields`."""
-    if source.text or fields.given or all(has_column(table, name) for name in fields.names):
-        columns = [find_column(table, name, "--text") for name in source.text or fields.names]
+def _with_one_label(labelling: Labelling, rows: Labelled, regression: bool | None) -> Examples:
+    if regression is None and are_fractional(rows.cells):
+        refuse_dotted_codes(rows.path, rows.numbers, rows.cells)
+        regression = True
+    if regression:
+        values = read_values(rows.path, rows.numbers, rows.cells)
+        with _in_file(rows.path):
+            examples = rated_examples(labelling.fields, rows.texts, values)
     else:
-        label = source.label or LABEL
-        place = find_column(table, label, "--label") if has_column(table, label) else None
-        columns = guess_text_columns(table, place)
-    if len(columns) != len(fields.names):
+        if regression is None:
+            warn_of_stray_words(rows.path, rows.numbers, rows.cells)
+        labels = spelt_alike(labelling.table, rows.cells)
+        with _in_file(rows.path):
+            examples = known_examples(labelling.fields, rows.texts, labels, sorted_classes(labels))
+    return replace(examples, numbers=rows.numbers)
+
+
+def _with_several_labels(labelling: Labelling, rows: Labelled) -> Examples:
+    lists = rows.label_lists(())
+    labels = spelt_alike(labelling.table, [label for found in lists for label in found])
+    columns: list[Label] = [*labelling.label_names] if len(labelling.label_names) > 1 else []
+    with _in_file(rows.path):
+        classes = sorted_classes(columns or labels)
+    find = class_finder(classes)
+    places = (place for label in labels if (place := find(label)) is not None)
+    sets = [list(islice(places, len(found))) for found in lists]
+    examples = multi_label_examples(labelling.fields, rows.texts, classes, sets)
+    return replace(examples, numbers=rows.numbers)
+
+
+def _known(
+    fields: Fields, rows: Labelled, classes: list[Label], is_multi: bool, whose: str
+) -> Examples:
+    find = class_finder(classes)
+    if not is_multi:
+        rows = rows.single_labels(classes)
+
+    def place_of(row: int, label: Any) -> int:
+        if (place := find(label)) is not None:
+            return place
+        cure = "Correct it or remove the row."
+        if not is_multi and isinstance(label, str) and any(mark in label for mark in ";,|#"):
+            cure += " If a row can have several labels, fit with --multi-label."
         raise AutoSeqError(
-            f"{table.path}: the model expects {counted(len(fields.names), 'text')} a row "
-            f"({listing(fields.names)}) and got {len(columns)}. Give one --text for each."
+            f"{rows.where(row)}: the label {listing([label])} is not among {whose}, "
+            f"{listing(classes)}. {cure}"
         )
-    return columns
 
-
-def row_text(cells: Sequence[Any], columns: Sequence[int]) -> Text | None:
-    """None if any of the row's texts is blank."""
-    if any(is_blank(cells[column]) for column in columns):
-        return None
-    return tuple(as_text(cells[column]) for column in columns)
-
-
-def row_numbers(numbers: Sequence[int]) -> str:
-    return f"{'row' if len(numbers) == 1 else 'rows'} {listing(numbers, 5)}"
-
-
-def _labelled_rows(
-    table: Table, columns: list[int], label: int
-) -> tuple[list[int], list[Text], list[Any]]:
-    if len({*columns, label}) <= len(columns):
-        raise AutoSeqError("--text and --label name one column twice. Give each its own.")
-    numbers, texts, labels, incomplete = [], [], [], []
-    for number, cells in table.rows():
-        text = row_text(cells, columns)
-        if isinstance(cells[label], list | dict):
-            raise several_labels(f"{table.path}, row {number},")
-        if text is None or is_blank(cells[label]):
-            incomplete.append(number)
-            continue
-        numbers.append(number)
-        texts.append(text)
-        value = cells[label]
-        labels.append(value if isinstance(value, int | float) else as_text(value))
-        check_row_count(len(texts))
-    if incomplete:
-        warn(
-            f"{table.path}: left out {counted(len(incomplete), 'row')} with no text or no label "
-            f"({row_numbers(incomplete)})."
+    if is_multi:
+        lists = enumerate(rows.label_lists(classes))
+        sets = [[place_of(row, label) for label in found] for row, found in lists]
+        return replace(
+            multi_label_examples(fields, rows.texts, classes, sets), numbers=rows.numbers
         )
-    return numbers, texts, labels
-
-
-def _merged_spellings(path: Path, labels: list[str]) -> list[str]:
-    """'Spam' and 'spam' are one class, under its commonest spelling."""
-    sizes = Counter(labels)
-    usual: dict[str, str] = {}
-    for label in sorted(sizes, key=lambda label: (-sizes[label], len(label), label.swapcase())):
-        usual.setdefault(folded(label), label)
-    spelling = {label: usual[folded(label)] for label in sizes}
-    if merged := [f"{label!r} as {to!r}" for label, to in spelling.items() if label != to]:
-        warn(f"{path}: some labels differ only in spelling. Read {', '.join(merged[:8])}.")
-    return [spelling[label] for label in labels]
-
-
-def _refuse_written_lists(labels: list[Any]) -> None:
-    """A format without types spells a list of labels out as text."""
-    written = [label for label in dict.fromkeys(labels) if isinstance(label, str)]
-    if lists := [label for label in written if _WRITTEN_LIST.fullmatch(label)]:
-        raise several_labels(f"The row labelled {listing(lists[:1])}")
+    labels = [place_of(row, label) for row, label in enumerate(rows.cells)]
+    return Examples(fields, rows.texts, classes, labels, rows.numbers)
 
 
 @contextmanager

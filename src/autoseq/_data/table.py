@@ -1,78 +1,95 @@
 """A table of any format, as named columns and numbered rows."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from autoseq._core.errors import AutoSeqError
 from autoseq._data.cells import as_text, folded, is_blank
+from autoseq._data.origin import Origin
 
-# How far down a header may stand, below titles and notes.
-HEADER_ROWS = 100
 MAX_COLUMNS = 16_384
 # For the formats that have to be read whole: JSON, and a workbook once unpacked.
 MAX_WHOLE_BYTES = 500 * 2**20
 
 # A row's number as the user's editor shows it, and its cells.
 Row = tuple[int, list[Any]]
+Rows = Callable[[], Iterator[Row]]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Where a table stands among the cells of its sheet or text file."""
+
+    header: Row
+    # For each of the table's columns, its place in a row of the grid.
+    places: list[int]
 
 
 @dataclass(frozen=True)
 class Table:
-    path: Path
+    origin: Origin
     columns: list[str]
     # Reads the file afresh on each call, so that a long table need not fit in memory.
-    rows: Callable[[], Iterator[Row]]
+    rows: Rows
     # Whether the format tells 1 from "1" on purpose.
     typed: bool = False
+    grid: Grid | None = None
+
+    @property
+    def path(self) -> Path:
+        """For messages. The bytes are in `origin.file`."""
+        return self.origin.path
 
 
-def header_match(cells: Iterable[Any], expected: Sequence[str]) -> int:
-    return len({folded(cell) for cell in cells} & {folded(name) for name in expected})
-
-
-def find_header(top: Sequence[Row], expected: Sequence[str]) -> Row | None:
-    """The first row with the most expected names or, with none, the first of the usual width."""
-    filled = [(row, width) for row in top if (width := sum(not is_blank(c) for c in row[1]))]
-    if not filled:
-        return None
-    widths = [width for _, width in filled]
-    usual = max(widths, key=widths.count)
-    # A title may be an expected name too, but it is narrower than the table.
-    best = max(filled, key=lambda f: (header_match(f[0][1], expected), f[1] >= usual))
-    return best[0]
-
-
-def table_from_grid(path: Path, grid: Callable[[], Iterator[Row]], header: Row) -> Table:
-    """The rows below `header`, less empty rows, empty margins and repeats of the header."""
+def table_from_grid(origin: Origin, grid: Rows, header: Row) -> Table:
+    """The rows below `header`, less empty rows, empty margins and further header rows."""
     header_number, names = header
-    check_width(path, len(names))
+    check_width(origin.path, len(names))
     titles = [folded(name) for name in names]
     used = {place for place, title in enumerate(titles) if title}
+    last_header = header_number
     for number, cells in grid():
         if number > header_number:
             used.update(place for place, cell in enumerate(cells) if not is_blank(cell))
+        if header_number < number <= header_number + 2 and _is_qualtrics_header(cells):
+            last_header = number
     places = sorted(used)
-    check_width(path, len(places))
-    wanted = [titles[place] if place < len(titles) else "" for place in places]
+    check_width(origin.path, len(places))
+    wanted = picked(titles, places)
 
     def rows() -> Iterator[Row]:
-        gap: list[Row] = []
+        previous = last_header
         for number, cells in grid():
-            if number <= header_number:
+            kept = picked(cells, places)
+            if number <= last_header or all(map(is_blank, kept)) or _repeats(kept, wanted):
                 continue
-            kept = [cells[place] if place < len(cells) else "" for place in places]
-            if all(map(is_blank, kept)):
+            if len(places) == 1:
                 # With one column, an empty row between others is a blank text.
-                gap += [(number, kept)] * (len(places) == 1)
-            elif len(places) == 1 or any(folded(c) != w for c, w in zip(kept, wanted, strict=True)):
-                yield from gap
-                gap.clear()
-                yield number, kept
+                yield from ((empty, [""]) for empty in range(previous + 1, number))
+            previous = number
+            yield number, kept
 
-    columns = [as_text(names[place]).strip() if place < len(names) else "" for place in places]
-    return Table(path, columns, rows)
+    columns = [as_text(name).strip() for name in picked(names, places)]
+    return Table(origin, columns, rows, grid=Grid(header, places))
+
+
+def picked(cells: Sequence[Any], places: Sequence[int]) -> list[Any]:
+    return [cells[place] if place < len(cells) else "" for place in places]
+
+
+def _is_qualtrics_header(cells: Sequence[Any]) -> bool:
+    """Its exports have three header rows: the names, the questions, and these identifiers."""
+    return any(isinstance(cell, str) and cell.startswith('{"ImportId":') for cell in cells)
+
+
+def _repeats(cells: Sequence[Any], titles: Sequence[str]) -> bool:
+    """A header repeated further down, which lacks any columns that were added since."""
+    filled = [pair for pair in zip(cells, titles, strict=True) if not is_blank(pair[0])]
+    if len(filled) < min(2, sum(map(bool, titles))) or len(cells) == 1:
+        return False
+    return all(folded(cell) == title for cell, title in filled)
 
 
 def check_width(path: Path, columns: int) -> None:

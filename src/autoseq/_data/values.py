@@ -7,23 +7,41 @@ from pathlib import Path
 from typing import Any
 
 from autoseq._core.errors import AutoSeqError, listing, warn
-from autoseq._data.cells import as_text
+from autoseq._data.cells import Percentage, as_text
 from autoseq._data.examples import MAX_VALUE
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_TENTH_CODE = re.compile(r"\d+\.[12]0")
+_ONE_DECIMAL = re.compile(r"\d+\.[1-9]")
+
+
+def is_number(cell: Any) -> bool:
+    return number_in(cell) is not None
+
+
+def refuse_dotted_codes(path: Path, numbers: Sequence[int], cells: Sequence[Any]) -> None:
+    """A program pads all of its decimals or none, so 1.10 beside 1.2 is likely to be a code."""
+    texts = [_plain(cell) for cell in cells]
+    short = next(filter(_ONE_DECIMAL.fullmatch, texts), None)
+    for number, text in zip(numbers, texts, strict=True):
+        if short and _TENTH_CODE.fullmatch(text):
+            raise AutoSeqError(
+                f"{path}, row {number}: labels such as {text!r} and {short!r} may be codes or "
+                "numbers. Add --no-regression for classes, or --regression for numbers."
+            )
 
 
 def are_fractional(cells: Sequence[Any]) -> bool:
     """All numbers, and not all whole."""
-    values = [value for cell in cells if (value := _value(cell)) is not None]
+    values = [value for cell in cells if (value := number_in(cell)) is not None]
     return len(values) == len(cells) and any(value % 1 for value in values)
 
 
 def warn_of_stray_words(path: Path, numbers: Sequence[int], cells: Sequence[Any]) -> None:
     """One slip in a column of ratings would otherwise quietly make each of them a class."""
-    stray = [place for place, cell in enumerate(cells) if _value(cell) is None]
-    others = [cell for cell in cells if _value(cell) is not None]
+    stray = [place for place, cell in enumerate(cells) if number_in(cell) is None]
+    others = [cell for cell in cells if number_in(cell) is not None]
     if 0 < len(stray) < len(others) and are_fractional(others):
         warn(
             f"{path}, row {numbers[stray[0]]}: {listing([cells[stray[0]]])} is not a number, so "
@@ -36,7 +54,7 @@ def read_values(path: Path, numbers: Sequence[int], cells: Sequence[Any]) -> lis
     decimal_commas = any("," in text and not _THOUSANDS.fullmatch(text) for text in texts)
     values = []
     for number, text in zip(numbers, texts, strict=True):
-        if (value := _value(text)) is None:
+        if (value := number_in(text)) is None:
             raise AutoSeqError(
                 f"{path}, row {number}: {listing([text])} is not a plain number, which regression "
                 "needs. Correct it or, if the labels are classes, fit with --no-regression."
@@ -51,10 +69,12 @@ def read_values(path: Path, numbers: Sequence[int], cells: Sequence[Any]) -> lis
 
 
 def _plain(cell: Any) -> str:
+    if isinstance(cell, Percentage):
+        cell = float(cell)
     return unicodedata.normalize("NFKC", as_text(cell)).strip().replace("\u2212", "-")
 
 
-def _value(cell: Any) -> float | None:
+def number_in(cell: Any) -> float | None:
     if not _NUMBER.fullmatch(text := _plain(cell)):
         return None
     value = float(text.replace(",", "."))

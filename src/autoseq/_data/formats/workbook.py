@@ -2,64 +2,86 @@
 
 import zipfile
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
-
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from dataclasses import replace
 
 from autoseq._core.errors import AutoSeqError, listing, warn
-from autoseq._data.table import (
-    HEADER_ROWS,
-    Row,
-    Table,
-    check_size,
-    empty_table,
-    find_header,
-    header_match,
-    table_from_grid,
-)
+from autoseq._data.cells import folded
+from autoseq._data.formats.sheets import Book, Merge, unreadable
+from autoseq._data.header import HEADER_ROWS, find_header, header_match
+from autoseq._data.origin import Origin
+from autoseq._data.table import Row, Table, check_size, empty_table, table_from_grid
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 
 
-def read_workbook(path: Path, expected: Sequence[str], encoding: str) -> Table:
-    """The first visible sheet among those whose header has the most expected names."""
+def read_workbook(origin: Origin, expected: Sequence[str]) -> Table:
+    """The named sheet, or the first visible one of those whose header has most expected names."""
+    book = _open_book(origin)
     sheets = [
-        (header_match(header[1], expected), name, grid, header)
-        for name, grid in _sheets(path).items()
-        if (header := find_header(grid[:HEADER_ROWS], expected))
+        (header_match(header[1], expected), name, header)
+        for name in _candidates(origin, book)
+        if (header := find_header(book.top(name, HEADER_ROWS), expected))
     ]
     if not sheets:
-        raise empty_table(path)
-    best, name, grid, header = max(sheets, key=lambda sheet: sheet[0])
-    if others := [other for match, other, *_ in sheets if match == best and other != name]:
+        raise empty_table(origin.path)
+    best, name, header = max(sheets, key=lambda sheet: sheet[0])
+    if others := [other for match, other, _ in sheets if match == best and other != name]:
         warn(
-            f"{path}: read the sheet {name!r} and not {listing(others)}. "
-            "To read another, move it to the front."
+            f"{origin.path}: read the sheet {name!r} and not {listing(others)}. "
+            "To read another, name it with --sheet."
         )
-    return table_from_grid(path, lambda: iter(grid), header)
+    rows, merges = book.sheet(name)
+    grid = _spread_merged(rows, [merge for merge in merges if merge.top > header[0]])
+    return table_from_grid(replace(origin, sheet=name), lambda: iter(grid), header)
 
 
-def _sheets(path: Path) -> dict[str, list[Row]]:
-    try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                check_size(path, sum(member.file_size for member in archive.infolist()))
-        with CalamineWorkbook.from_path(path) as book:
-            cells = {
-                sheet.name: book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
-                for sheet in book.sheets_metadata
-                if sheet.visible == SheetVisibleEnum.Visible
-                and sheet.typ == SheetTypeEnum.WorkSheet
-            }
-    except (CalamineError, zipfile.BadZipFile) as error:
+def _open_book(origin: Origin) -> Book:
+    with origin.file.open("rb") as stream:
+        start = stream.read(512)
+    if not start:
+        raise empty_table(origin.path)
+    if not start.startswith((b"PK", _COMPOUND_FILE)):
+        kind = "a web page or XML" if start.lstrip().startswith(b"<") else "a text file"
         raise AutoSeqError(
-            f"{path} is not a readable workbook ({error}). Save it as .xlsx, with no password."
-        ) from error
-    return {
-        name: [(number, [_value(cell) for cell in row]) for number, row in enumerate(rows, 1)]
-        for name, rows in cells.items()
-    }
+            f"{origin.path} is not a readable workbook: it looks like {kind}. If it is CSV or TSV, "
+            "change its extension to .csv. If not, open it in a spreadsheet and save it as .xlsx."
+        )
+    if start.startswith(b"PK"):
+        try:
+            with zipfile.ZipFile(origin.file) as archive:
+                check_size(origin.path, sum(member.file_size for member in archive.infolist()))
+        except zipfile.BadZipFile as error:
+            raise unreadable(origin.path, error) from error
+        from autoseq._data.formats.xlsx import open_xlsx
+
+        if book := open_xlsx(origin):
+            return book
+    from autoseq._data.formats.other_workbooks import OtherBook
+
+    return OtherBook(origin)
 
 
-def _value(cell: Any) -> Any:
-    """A workbook stores every number as a float, but the user typed 3, not 3.0."""
-    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+def _candidates(origin: Origin, book: Book) -> list[str]:
+    if origin.sheet is None:
+        return [name for name, visible in book.visibility.items() if visible]
+    found = [name for name in book.visibility if folded(name) == folded(origin.sheet)]
+    if not found:
+        raise AutoSeqError(
+            f"{origin.path} has no sheet called {origin.sheet!r}. Give --sheet one of "
+            f"{listing(book.visibility, 20)}."
+        )
+    return [origin.sheet] if origin.sheet in found else found[:1]
+
+
+def _spread_merged(rows: list[Row], merges: list[Merge]) -> list[Row]:
+    """A cell that is merged down a column gives its value to each row beside it."""
+    grid = dict(rows)
+    last = max(grid)
+    for top, bottom, place in merges:
+        for value in grid.get(top, [])[place : place + 1]:
+            for number in range(top + 1, min(bottom, last) + 1):
+                if cells := grid.get(number):
+                    padding = [""] * (place - len(cells))
+                    grid[number] = [*cells[:place], *padding, value, *cells[place + 1 :]]
+    return list(grid.items())
