@@ -1,22 +1,22 @@
 """Tables as people save them."""
 
 import csv
+import gzip
 import io
 import json
-from datetime import date
+import subprocess
+import sys
+from pathlib import Path
 
-import openpyxl
 import pyarrow
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from pyarrow import parquet
 
 from autoseq import AutoSeqError, AutoSeqWarning
 from autoseq._data.examples import Fields
-from autoseq._data.files import Source, read_known, read_training
+from autoseq._data.files import Source, read_known, read_pool, read_training, read_unlabelled
 from autoseq._data.reading import read_table
-from autoseq._data.writing import write_table
+from sheets import cells_of, pairs, saved, workbook
 
 ROWS = [
     ("good, very good", "NA"),
@@ -33,31 +33,9 @@ def delimited(rows=ROWS, header=("text", "label"), **dialect):
     return stream.getvalue()
 
 
-def workbook(path, **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(path)
-    return path
-
-
-def pairs(path, **flags):
-    examples = read_training(Source(path, **flags))
-    labels = [examples.classes[label] for label in examples.labels]
-    return [(*text, label) for text, label in zip(examples.texts, labels, strict=True)]
-
-
 @pytest.fixture
 def file(tmp_path):
-    def write(name, content):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return write
+    return lambda name, content: saved(tmp_path / name, content)
 
 
 SAME_TABLE = {
@@ -81,6 +59,18 @@ SAME_TABLE = {
         ("", "id", "when", "text", "label"),
     ),
     "remarks.csv": delimited([(*ROWS[0], "check this"), *ROWS[1:]], ("text", "label", "remarks")),
+    "unicode.txt": delimited(delimiter="\t").encode("utf-16"),
+    "packed.csv.gz": gzip.compress(delimited().encode()),
+    "row-names.csv": delimited([(n, *row) for n, row in enumerate(ROWS, 1)]),
+    "qualtrics.csv": delimited([("How was it?", "Code"), ('{"ImportId":"QID1"}',) * 2, *ROWS]),
+    "names.csv": delimited(
+        [(f"Ann {'BCDE'[n]}ell", *row) for n, row in enumerate(ROWS)], ("who", "text", "label")
+    ),
+    "predicted.csv": delimited(
+        [(*row, row[0], "why not") for row in ROWS],
+        ("text", "label", "prediction", "previous_prediction"),
+    ),
+    "one-item-lists.jsonl": "\n".join(json.dumps({"text": t, "label": [x]}) for t, x in ROWS),
     "lines.jsonl": "\ufeff" + "\r\n\r\n".join(map(json.dumps, RECORDS)),
     "lines.json": "\n".join(map(json.dumps, RECORDS)),
     "list.json": json.dumps(RECORDS, indent=2),
@@ -135,7 +125,7 @@ def test_a_single_column_keeps_its_commas_and_inner_blanks(file):
 
 def test_half_labelled_sheets_work_with_one_warning(file):
     path = file("t.csv", "text,label\ngood,a\nno label,\n,b\n,\nbad,b\nshort\n")
-    with pytest.warns(AutoSeqWarning, match=r"3 rows .*\(rows 3, 4, 7\)") as caught:
+    with pytest.warns(AutoSeqWarning, match=r"1 row with a label and no text \(row 4\)") as caught:
         assert pairs(path) == [("good", "a"), ("bad", "b")]
     assert len(caught) == 1
 
@@ -155,7 +145,7 @@ def test_test_labels_match_classes_of_any_type(file):
 
 def test_flags_choose_and_order_the_columns(file):
     path = file("t.csv", "a,b,c,kind\none,two,three,x\nfour,five,six,y\n")
-    assert pairs(path, text=["C", "a"], label="Kind") == [
+    assert pairs(path, text=["C", "a"], label=["Kind"]) == [
         ("three", "one", "x"),
         ("six", "four", "y"),
     ]
@@ -174,12 +164,15 @@ BAD_TABLES = [
     ("t.csv", "text,label\n" + "x" * 1_000_001 + ",a\n", "over 1,000,000 characters"),
     ("t.csv", "text,label\nx,a\ny,a\n", "only one class"),
     ("t.csv", 'text;label\nx;"1,500"\ny;4\n', "row 2.*thousands or decimals"),
-    ("t.csv", "text,label\nx,\"['a', 'b']\"\ny,['a']\n", "one yes/no model per label"),
-    ("t.jsonl", '{"text": "x", "label": ["a", "b"]}', "row 1, has several labels"),
+    ("t.csv", "text,label\nx,\"['a', 'b']\"\ny,['a']\n", "row 2.*several labels.*--multi-label"),
+    ("t.jsonl", '{"text": "x", "label": {"a": 1}}', "row 1: the label .* is nested"),
+    ("t.csv", "text,label\nw,2.1\nx,2.9\ny,2.10\n", "row 4.*codes or numbers.*--no-regression"),
+    ("t.xls", "text\tlabel\n", "looks like a text file"),
+    ("t.csv.gz", gzip.compress(b"text,label\n" * 9, mtime=0)[:-9], "cut short"),
     ("t.jsonl", '{"text": "x", "label": 1}\n{"text": "y", "label": "1"}', "mix types"),
     ("t.jsonl", '{"text": "x", "label": 1}\n{"text": "y"', "line 2: not valid JSON"),
     ("t.json", "[" * 100_000, "nested too deeply"),
-    ("t.json", '["x", "y"]', "row 1: not an object"),
+    ("t.json", "[1, 2]", "row 1: not an object"),
     ("t.xlsx", "text,label\n", "not a readable workbook"),
     ("t.parquet", "text,label\n", "not a readable Parquet file"),
     ("t.docx", "text,label\n", r"\.csv \.tsv"),
@@ -192,35 +185,115 @@ def test_bad_tables_name_the_file_and_the_cause(file, name, content, message):
         pairs(file(name, content))
 
 
-cells = st.text("ab ,;|\n\"'é", max_size=8).map(lambda text: f"x{text}x")
+def texts(path, **flags):
+    return {text for (text,) in read_unlabelled(Source(path, **flags), Fields.unnamed(1), 99, 0)}
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".jsonl", ".json", ".xlsx", ".parquet"])
-@given(rows=st.lists(st.lists(cells, min_size=2, max_size=2), min_size=1, max_size=4))
-def test_what_is_written_reads_back(tmp_path, suffix, rows):
-    write_table(tmp_path / f"t{suffix}", ["text", "label"], rows)
-    table = read_table(tmp_path / f"t{suffix}", ["label"])
-    assert (table.columns, [cells for _, cells in table.rows()]) == (["text", "label"], rows)
+@pytest.mark.parametrize(
+    ("content", "columns", "rows"),
+    [
+        ("n,via,note\n1,post,so slow\n2,text,very quick\n", ["n", "via", "note"], 2),
+        ("via,note\npost,so slow\nfax,too old\ntext,quick\n", ["via", "note"], 3),
+        ("via,note\ntext,slow\npost,old\ntext,quick\n", ["via", "note"], 3),
+        (",note\n0,so slow\n1,very quick\n", ["", "note"], 2),
+        (",note\nann,so slow\nbob,very quick\n", ["", "note"], 2),
+        ("Notes, May\nid,text\n1,slow\n", ["id", "text"], 1),
+        ("By,Ann\nFor,Bob\n\nid,text\n1,slow\n", ["id", "text"], 1),
+    ],
+)
+def test_a_row_of_data_is_not_taken_for_the_header(file, content, columns, rows):
+    table = Source(file("t.csv", content)).open(Fields.unnamed(1))
+    assert table.columns == columns
+    assert len(cells_of(table)) == rows
 
 
-def test_text_never_becomes_a_formula(tmp_path):
-    row = ["=1+1", "@SUM(A1)", "+cmd|x", "-1.5", 7, date(2024, 2, 1)]
-    write_table(tmp_path / "t.csv", list("abcdef"), [row])
-    assert (tmp_path / "t.csv").read_text().split()[
-        1
-    ] == "'=1+1,'@SUM(A1),'+cmd|x,-1.5,7,2024-02-01"
-    write_table(tmp_path / "t.xlsx", list("abcdef"), [row])
-    written = openpyxl.load_workbook(tmp_path / "t.xlsx").active[2]
-    assert [cell.data_type for cell in written] == list("ssssnd")
-    assert written[0].value == "=1+1"
+def test_a_first_line_that_may_be_a_text_is_not_lost_in_silence(file):
+    lines = "the bus was late\nthe seat was torn\n"
+    with pytest.raises(AutoSeqError, match="row 1: 'the bus was late' may be a text"):
+        texts(file("t.txt", lines))
+    with pytest.warns(AutoSeqWarning, match="is read as the name"):
+        texts(file("t.csv", lines))
 
 
-def test_an_interrupted_write_leaves_the_old_file(tmp_path):
-    def rows():
-        yield ["x"]
-        raise KeyboardInterrupt
+def test_a_list_of_strings_is_a_column_of_texts(file):
+    assert texts(file("t.json", '["late", "torn"]')) == {"late", "torn"}
 
-    (tmp_path / "t.csv").write_text("old")
-    with pytest.raises(KeyboardInterrupt):
-        write_table(tmp_path / "t.csv", ["text"], rows())
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("t.csv", "old")]
+
+def test_the_label_under_another_name_is_not_a_second_text(file):
+    rows = [
+        (f"bus {n} was seen", n % 2, ["a happy rider here", "a cross one here"][n % 2])
+        for n in range(4)
+    ]
+    named = file("a.csv", delimited(rows, ("text", "label", "meaning")))
+    assert read_training(Source(named)).fields.names == ("text",)
+    with pytest.raises(AutoSeqError, match="--text"):
+        pairs(file("b.csv", delimited(rows, ("review", "label", "meaning"))))
+
+
+def test_two_columns_of_names_are_a_pair(file):
+    path = file("t.csv", "left,right,label\nAcme Ltd,Acme Inc,same\nBolt Co,Nut Co,other\n")
+    assert pairs(path)[0] == ("Acme Ltd", "Acme Inc", "same")
+
+
+def test_joined_parts_may_be_blank(file):
+    path = file("t.csv", "subject,body,label\nLost Card,it is gone,a\n,fee too high,b\n,no app,b\n")
+    examples = read_training(Source(path, join=True))
+    assert examples.fields == Fields(("subject", "body"), label="label", joined=True)
+    assert examples.texts == [("Lost Card\nit is gone",), ("fee too high",), ("no app",)]
+
+
+def test_totals_and_errors_are_not_learnt(file):
+    path = file(
+        "t.csv", "text,label\nfine,3.5\naverage,3.5\npoor,1\nodd,#N/A\nMean,2.7\nTotal:,8\n"
+    )
+    with pytest.warns(AutoSeqWarning) as caught:
+        assert read_training(Source(path)).values == [3.5, 3.5, 1]
+    assert "#N/A, for a label (row 5)" in str(caught[0].message)
+    assert "total or an average for a label (rows 6, 7)" in str(caught[1].message)
+
+
+def test_dotted_codes_are_classes_on_request(file):
+    source = Source(file("t.csv", "text,label\nx,3.1\ny,3.10\n"))
+    assert read_training(source, regression=False).classes == ["3.1", "3.10"]
+
+
+def test_quotation_marks_that_swallow_rows_get_a_warning(file):
+    with pytest.warns(AutoSeqWarning, match="row 2: a quotation mark makes one cell"):
+        texts(file("t.csv", 'n,text\n1,"late\n2,torn\n3,a gap of 9"\n'))
+
+
+def test_a_byte_order_mark_is_skipped_when_utf_8_is_named(file):
+    path = file("t.csv", "\ufeff" + delimited())
+    assert read_table(path, ["label"], "UTF8").columns == ["text", "label"]
+
+
+def test_a_cell_at_the_limit_is_read(file):
+    assert len(pairs(file("t.csv", f"text,label\n{'x' * 1_000_000},a\ny,b\n"))[0][0]) == 1_000_000
+
+
+def test_a_missing_text_column_names_only_its_own_flag(file):
+    with pytest.raises(AutoSeqError, match="--text") as caught:
+        read_unlabelled(Source(file("t.csv", "a,b\nx,y\n")), Fields(("review",)), 9, 0)
+    assert "--label" not in str(caught.value)
+
+
+@pytest.mark.parametrize("name", ["bom.csv", "lines.json", "list.json"])
+def test_standard_input_can_be_read_twice(monkeypatch, name):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SAME_TABLE[name].encode())))
+    assert pairs(Path("-")) == ROWS
+    assert pairs(Path("-")) == ROWS
+
+
+def test_the_pool_is_the_distinct_texts_with_no_label(file):
+    rows = [("one", "a"), ("one", ""), *[(f"t{n % 30}", "") for n in range(90)]]
+    source, fields = Source(file("t.csv", delimited(rows))), Fields(("text",))
+    whole = read_pool(source, fields, 99, 0)
+    assert sorted(whole) == sorted((f"t{n}",) for n in range(30))
+    assert read_pool(source, fields, 5, 0) == whole[:5]
+    assert read_pool(source, fields, 5, 1) != whole[:5]
+
+
+def test_reading_and_writing_import_no_heavy_library_until_one_is_needed():
+    code = "import sys, autoseq._data.files, autoseq._data.write_back; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"numpy", "pyarrow", "openpyxl"} & set(loaded) == set()

@@ -157,7 +157,7 @@ def _restates_label(sample: Sequence[Sequence[Any]], place: int, labels: Sequenc
     """The label under another name, from which a model would learn nothing but to copy it."""
     if len(labels) != 1:
         return False
-    rows = [cells for cells in sample if not is_blank(cells[labels[0]])]
+    rows = [cells for cells in sample if not (is_blank(cells[labels[0]]) or is_blank(cells[place]))]
     pairs = {(folded(cells[labels[0]]), folded(cells[place])) for cells in rows}
     classes, names = {label for label, _ in pairs}, {name for _, name in pairs}
     if len(names) < 2 or len(pairs) == len(rows):

@@ -1,0 +1,37 @@
+"""Small tables to test with."""
+
+import openpyxl
+
+from autoseq._data.files import Source, read_training
+
+
+def saved(path, content):
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def workbook(path, change=lambda sheet: None, **sheets):
+    """`change` is given the first sheet."""
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    change(book.worksheets[0])
+    book.save(path)
+    return path
+
+
+def cells_of(table):
+    return [cells for _, cells in table.rows()]
+
+
+def pairs(path, **flags):
+    examples = read_training(Source(path, **flags))
+    labels = [examples.classes[label] for label in examples.labels]
+    return [(*text, label) for text, label in zip(examples.texts, labels, strict=True)]
+
+
+def label_sets(examples):
+    return [[examples.classes[label] for label in labels] for labels in examples.label_sets]

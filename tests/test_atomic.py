@@ -1,0 +1,63 @@
+"""Outputs that appear whole or not at all."""
+
+import errno
+import os
+from pathlib import Path
+
+import pytest
+
+from autoseq import AutoSeqError
+from autoseq._core.atomic import atomic_file, atomic_folder, check_writable
+
+
+def test_an_interrupted_write_leaves_the_old_file(tmp_path):
+    def write():
+        with atomic_file(tmp_path / "t.csv") as draft:
+            draft.write_text("new")
+            raise KeyboardInterrupt
+
+    (tmp_path / "t.csv").write_text("old")
+    with pytest.raises(KeyboardInterrupt):
+        write()
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("t.csv", "old")]
+
+
+def test_the_loser_of_a_race_says_so_and_spares_the_winner(tmp_path, monkeypatch):
+    target, rename = tmp_path / "model", Path.rename
+
+    def overtaken(source, destination):
+        if destination == target:
+            target.mkdir()
+            (target / "weights").write_text("theirs")
+        return rename(source, destination)
+
+    monkeypatch.setattr(Path, "rename", overtaken)
+    with (
+        pytest.raises(AutoSeqError, match="another run wrote it"),
+        atomic_folder(target, []) as new,
+    ):
+        (new / "weights").write_text("ours")
+    assert (target / "weights").read_text() == "theirs"
+
+
+def test_drafts_are_made_in_an_ordinary_folder(tmp_path):
+    (tmp_path / "plain").mkdir()
+    with atomic_file(tmp_path / "t.csv") as draft:
+        draft.touch()
+        assert draft.parent.stat().st_mode == (tmp_path / "plain").stat().st_mode
+
+
+def refuse(*_):
+    raise PermissionError(errno.EACCES, "Access is denied")
+
+
+def test_a_folder_that_only_looks_writable_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "mkdir", refuse)
+    with pytest.raises(AutoSeqError, match="not a writable folder"):
+        check_writable(tmp_path / "t.csv")
+
+
+def test_a_file_that_is_open_elsewhere_gets_that_advice(tmp_path, monkeypatch):
+    monkeypatch.setattr(Path, "replace", refuse)
+    with pytest.raises(AutoSeqError, match="Close any"), atomic_file(tmp_path / "t.csv") as draft:
+        draft.touch()
