@@ -202,3 +202,39 @@ def test_codes_go_back_as_numbers_even_into_merged_blanks(tmp_path):
     assert [cells[1] for cells in cells_of(Source(path).open())] == [7, 7, 7]
     rows = labelling_of(Source(path), Fields(("text",))).rows()
     assert [row.is_users_label for row in rows] == [True, False, False]
+
+
+def repacked(path, part, old, new):
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    assert old in parts[part]
+    parts[part] = parts[part].replace(old, new)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return path
+
+
+def test_a_workbook_with_styles_that_openpyxl_refuses_is_read_but_not_overwritten(tmp_path):
+    path = repacked(workbook(tmp_path / "t.xlsx", data=ROWS), "xl/styles.xml", b"gray125", b"odd")
+    assert pairs(path) == [("late", "a"), ("torn", "b")]
+    with pytest.raises(AutoSeqError, match="lose its other sheets"):
+        check_write_back(Source(path).open(), path, 2)
+
+
+def test_macros_stay_in_their_own_format(tmp_path):
+    path = workbook(tmp_path / "t.xlsm", data=ROWS)
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("xl/vbaProject.bin", b"macros")
+    with pytest.warns(AutoSeqWarning, match="macros"):
+        check_write_back(Source(path).open(), tmp_path / "t.xlsx", 2)
+    write_back(Source(path).open(), path, ADDED, EDITS)
+    with zipfile.ZipFile(path) as archive:
+        assert archive.read("xl/vbaProject.bin") == b"macros"
+
+
+def test_a_vast_merge_is_refused_before_it_is_copied(tmp_path):
+    path = workbook(tmp_path / "t.xlsx", lambda sheet: sheet.merge_cells("D9:E9"), data=ROWS)
+    repacked(path, "xl/worksheets/sheet1.xml", b"D9:E9", b"D9:XFD1048576")
+    with pytest.raises(AutoSeqError, match="merges or links that cover"):
+        check_write_back(Source(path).open(), tmp_path / "out.xlsx", 2)

@@ -236,3 +236,12 @@ def test_a_full_disk_gives_one_message(tmp_path):
     result = subprocess.run([sys.executable, "-c", code, tmp_path / "t.xlsx"], capture_output=True)
     assert b"Free some space" in result.stdout
     assert result.stderr == b""
+
+
+def test_lists_of_one_label_are_filled_as_lists(tmp_path):
+    path = tmp_path / "t.parquet"
+    write_table(path, ["text", "label"], [["x", ["a"]], ["y", []]])
+    labelling = labelling_of(Source(path), Fields(("text",)))
+    assert [row.is_users_label for row in labelling.rows()] == [True, False]
+    write_back(labelling.table, path, ["new"], TWO_EDITS)
+    assert parquet.read_table(path)["label"].to_pylist() == [["a"], ["b"]]

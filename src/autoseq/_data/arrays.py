@@ -147,8 +147,8 @@ def _check_rows(texts: list[Text], targets: Targets, may_be_unlabelled: bool) ->
         )
     if None in targets.rows and not may_be_unlabelled:
         raise AutoSeqError(
-            f"The label at index {targets.rows.index(None)} is None or blank. Every row needs a string, "
-            "an integer or a boolean; remove the unlabelled ones."
+            f"The label at index {targets.rows.index(None)} is None or blank. Every row needs a "
+            "string, an integer or a boolean; remove the unlabelled ones."
         )
     labelled = [row for row, labels in enumerate(targets.rows) if labels is not None]
     if blank := [row for row in labelled if any(map(is_blank, texts[row]))]:

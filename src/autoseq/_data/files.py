@@ -88,6 +88,7 @@ def read_known(
     other: str | None = None,
 ) -> Examples:
     """Dev or test rows for a model with these fields, and these classes or this span."""
+    source = replace(source, multi_label=multi_label)
     labelling = labelling_of(source, fields, classes if multi_label else ())
     if not labelling.label_columns:
         find_column(labelling.table, labelling.label_names[0], "--label")
@@ -143,7 +144,7 @@ def _training_columns(source: Source, needs_labels: bool) -> Labelling:
         label=names[0] if len(names) == 1 else None,
         joined=source.join,
     )
-    return Labelling(table, fields, texts, labels, names)
+    return Labelling(table, fields, texts, labels, names, source.multi_label)
 
 
 def _with_one_label(labelling: Labelling, rows: Labelled, regression: bool | None) -> Examples:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -38,25 +38,21 @@ class Labelled:
         return [[self._label(row, item) for item in items] for row, items in enumerate(lists)]
 
     def single_labels(self, classes: Sequence[Label]) -> "Labelled":
-        """One label a row. A list of one is that label, and an empty list is none yet."""
+        """One label a row. A list of one is that label."""
         find = class_finder(classes)
-        rows, labels = [], []
+        labels = []
         for row, cell in enumerate(self.cells):
-            items = listed(cell)
-            if items is None or len(items) > 1 or find(cell) is not None:
-                items = [as_text(cell) if items else cell]
-            if items:
-                rows.append(row)
-                labels.append(self._label(row, items[0]))
+            items = listed(cell) or []
+            is_wrapped = len(items) == 1 and (isinstance(cell, list) or find(cell) is None)
+            labels.append(self._label(row, items[0] if is_wrapped else cell))
         joined = None if classes or are_fractional(labels) else joined_label(labels)
         if joined is not None:
             raise AutoSeqError(
-                f"{self.where(rows[labels.index(joined)])}: {listing([joined])} looks like several "
+                f"{self.where(labels.index(joined))}: {listing([joined])} looks like several "
                 "labels. If a row can have several, add --multi-label. If it is one class, give "
                 "it a name with no separator."
             )
-        numbers, texts = [self.numbers[row] for row in rows], [self.texts[row] for row in rows]
-        return Labelled(self.path, numbers, texts, labels)
+        return replace(self, cells=labels)
 
     def _label(self, row: int, value: Any) -> Any:
         if isinstance(value, list | dict):

@@ -11,7 +11,7 @@ from autoseq._core.errors import AutoSeqError, listing
 from autoseq._data.cells import as_text, folded, is_blank, is_missing, sheet_value
 from autoseq._data.columns import find_column, has_column, input_columns, row_text
 from autoseq._data.examples import Fields, Label, Text
-from autoseq._data.label_sets import folded_set, tick
+from autoseq._data.label_sets import folded_set, listed, tick
 from autoseq._data.source import LABEL, Source
 from autoseq._data.table import Table
 from autoseq._data.values import number_in
@@ -39,6 +39,8 @@ class Labelling:
     label_columns: list[int]
     # The names of those columns or, if they are absent, the names to give them.
     label_names: list[str]
+    # Whether the user said that a row can have several labels.
+    multi_label: bool = False
 
     def __post_init__(self) -> None:
         columns = [*self.text_columns, *self.label_columns]
@@ -59,7 +61,17 @@ class Labelling:
         if all(map(is_missing, values)):
             return None
         label = values[0] if len(values) == 1 else self._ticked(number, values)
+        if listed(label) == [] and not self._has_several_labels:
+            return None
         return None if self._is_guess(label, cells) else label
+
+    @cached_property
+    def _has_several_labels(self) -> bool:
+        """If not, an empty list is how a labelling tool exports a row that is still to do."""
+        if self.multi_label or len(self.label_columns) > 1:
+            return True
+        labels = (cells[self.label_columns[0]] for _, cells in self.table.rows())
+        return any(isinstance(label, list) and len(label) > 1 for label in labels)
 
     def _ticked(self, number: int, values: list[Any]) -> list[str]:
         for name, value in zip(self.label_names, values, strict=True):
@@ -113,7 +125,8 @@ def labelling_of(source: Source, fields: Fields, classes: Sequence[Label] = ()) 
         names = ticks if has_ticks else [fields.label or LABEL]
     labels = label_columns(table, names)
     names = [table.columns[column] for column in labels] or names
-    return Labelling(table, fields, input_columns(table, source, fields), labels, names)
+    texts = input_columns(table, source, fields)
+    return Labelling(table, fields, texts, labels, names, source.multi_label)
 
 
 def label_columns(table: Table, names: Sequence[str]) -> list[int]:

@@ -86,10 +86,10 @@ def _is_qualtrics_header(cells: Sequence[Any]) -> bool:
 
 def _repeats(cells: Sequence[Any], titles: Sequence[str]) -> bool:
     """A header repeated further down, which lacks any columns that were added since."""
-    filled = [pair for pair in zip(cells, titles, strict=True) if not is_blank(pair[0])]
-    if len(filled) < min(2, sum(map(bool, titles))) or len(cells) == 1:
-        return False
-    return all(folded(cell) == title for cell, title in filled)
+    for cell, title in zip(cells, titles, strict=True):
+        if not is_blank(cell) and (not isinstance(cell, str) or folded(cell) != title):
+            return False
+    return sum(not is_blank(cell) for cell in cells) > 1
 
 
 def check_width(path: Path, columns: int) -> None:

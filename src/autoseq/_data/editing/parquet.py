@@ -47,6 +47,8 @@ def _with_values(array: Any, values: dict[int, Any]) -> Any:
     kind = array.type.value_type if pyarrow.types.is_dictionary(array.type) else array.type
     if pyarrow.types.is_string(kind) or pyarrow.types.is_large_string(kind):
         values = {row: sheet_value(value) for row, value in values.items()}
+    elif pyarrow.types.is_list(kind) or pyarrow.types.is_large_list(kind):
+        values = {row: v if v is None or isinstance(v, list) else [v] for row, v in values.items()}
     cells = [values.get(row, cell) for row, cell in enumerate(python_values(array))]
     with suppress(pyarrow.ArrowException):
         result = arrow_array(cells).cast(kind).cast(array.type)
