@@ -11,12 +11,12 @@ from statistics import mean, stdev
 from unittest.mock import patch
 
 import numpy as np
+from autoseq._bench.reuse import remembering
+from autoseq._engines.sentence import SentenceEncoder
 
 from autoseq import AutoSeqClassifier
-from autoseq._bench.reuse import remembering
+from autoseq._backbones.t5.checkpoint import load_network, load_vocabulary
 from autoseq._bench.splits import Rows, load_split
-from autoseq._engines.sentence import SentenceEncoder
-from autoseq._t5.checkpoint import load_network, load_vocabulary
 from harness import Result, measure, print_markdown
 
 TASKS, SEEDS = ("subj", "cr", "emotion", "trec"), range(5)
@@ -71,8 +71,8 @@ def run_task(folder: Path) -> Result:
 
     with (
         patch.object(SentenceEncoder, "embed", embed_once),
-        patch("autoseq._methods.startup.load_network", cache(load_network)),
-        patch("autoseq._methods.startup.load_vocabulary", cache(load_vocabulary)),
+        patch("autoseq._paper.startup.load_network", cache(load_network)),
+        patch("autoseq._paper.startup.load_vocabulary", cache(load_vocabulary)),
     ):
         return {
             "suggestions": [suggestions(folder, seed) for seed in SEEDS],

@@ -5,17 +5,17 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from autoseq._storage.folder import load_classifier
 
 import plain
 from autoseq import AutoSeqClassifier
+from autoseq._backbones.pytorch.hardware import choose_hardware
+from autoseq._backbones.t5.checkpoint import load_network, load_vocabulary, our_name
 from autoseq._bench.results import environment
 from autoseq._bench.splits import Split, load_split
-from autoseq._core.hardware import choose_hardware
 from autoseq._core.progress import Progress
-from autoseq._search.candidates import CandidateSearch, SearchPlan
-from autoseq._storage.folder import load_classifier
+from autoseq._paper.search.candidates import CandidateSearch, SearchPlan
 from autoseq._storage.manifest import read_manifest
-from autoseq._t5.checkpoint import load_network, load_vocabulary, our_name
 from autoseq._text.prompt import Prompt
 from autoseq._text.template import default_template
 from harness import Result, cost, measure, print_markdown, timed

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from autoseq import AutoSeqClassifier
 from autoseq._cli.app import main
 from autoseq._data.writing import write_table
-from autoseq._methods.auto import sentences
+from autoseq._methods.frozen import sentences
 from tiny import FAMILIES, LABELS, TEXTS, save_checkpoint, save_masked_model, save_sentence_model
 
 # The tests run side by side, and threads that fight over cores slow them all many times over.
@@ -64,11 +64,17 @@ def browser():
 
 
 @pytest.fixture(autouse=True)
+def _own_feature_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("AUTOSEQ_CACHE", str(tmp_path_factory.mktemp("features")))
+
+
+@pytest.fixture(autouse=True)
 def _tiny_unless_pretrained(request, monkeypatch, sentence_model, masked_model):
     if not request.node.get_closest_marker("pretrained"):
         monkeypatch.setattr(sentences, "FEW_CLASSES_MODEL", sentence_model)
         monkeypatch.setattr(sentences, "MANY_CLASSES_MODEL", sentence_model)
-        monkeypatch.setattr("autoseq._methods.startup.MASKED_MODEL", masked_model)
+        monkeypatch.setattr(sentences, "MULTILINGUAL_MODEL", sentence_model)
+        monkeypatch.setattr("autoseq._paper.startup.MASKED_MODEL", masked_model)
 
 
 @pytest.fixture
@@ -126,5 +132,9 @@ def no_model_loads(monkeypatch):
     def refuse(*_, **__):
         raise AssertionError("a model was loaded before the input was checked")
 
-    monkeypatch.setattr("autoseq._methods.startup.load_vocabulary", refuse)
-    monkeypatch.setattr("autoseq._storage.folder.load_classifier", refuse)
+    for loader in (
+        "autoseq._paper.startup.load_vocabulary",
+        "autoseq._backbones.t5.published.fingerprint",
+        "autoseq._storage.reading.load_backbone",
+    ):
+        monkeypatch.setattr(loader, refuse)

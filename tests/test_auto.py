@@ -5,13 +5,13 @@ import itertools
 import numpy as np
 import pytest
 import torch
+from autoseq._engines.sentence import load_sentence_encoder
+from autoseq._methods.auto.weighing import OWN_SPREAD, PRIOR, weigh
 from scipy.special import log_softmax
 from transformers import BertModel
 
 from autoseq import AutoSeqWarning, load
-from autoseq._engines.sentence import load_sentence_encoder
 from autoseq._methods.auto import fit, heads
-from autoseq._methods.auto.weighing import OWN_SPREAD, PRIOR, weigh
 from tiny import CPU, LABELS, TEXTS, WORDS, plain_scores, rows_of, tiny_t5
 
 
@@ -33,7 +33,7 @@ def test_a_saved_model_predicts_as_its_formula_says(tiny, sentence_model, tmp_pa
     texts, labels = rows_of([f"{letter}xxxxxxx" for letter in "abcdefghijkl"[:classes]], 3)
     tiny().fit(texts, labels).save(tmp_path / "m")
     estimator, t5 = load(tmp_path / "m"), tiny_t5("flan")
-    model, blend = estimator._classifier, estimator._classifier.blend
+    model, blend = estimator._model, estimator._model.blend
     assert blend.shortlist == (6 if classes == 12 else None)
     for text in texts[:4]:
         row = model.prompt.encode([text]).tokens
@@ -57,8 +57,8 @@ def test_a_saved_model_predicts_as_its_formula_says(tiny, sentence_model, tmp_pa
 
 
 def test_the_phrases_take_part_and_the_shares_add_up(fitted):
-    parts = fitted._classifier.summary.parts
-    assert fitted._classifier.blend.phrase_weight > 0
+    parts = fitted._model.summary.parts
+    assert fitted._model.blend.phrase_weight > 0
     assert min(parts.values()) > 0
     assert sum(parts.values()) == pytest.approx(1, abs=1e-3)
 
@@ -86,7 +86,7 @@ def test_held_out_scores_are_kept_and_owe_nothing_to_their_own_labels(tiny, tmp_
     texts = [f"{n * 7919} {n}" for n in range(60)]
     model = tiny().fit(texts, ["red", "blue"] * 30)
     model.save(tmp_path / "m")
-    held_out = load(tmp_path / "m")._classifier.held_out
+    held_out = load(tmp_path / "m")._model.held_out
     assert sorted(held_out.rows) == list(range(60))
     assert (held_out.labels == (held_out.rows + 1) % 2).all()
     accuracy = np.mean(held_out.logits.argmax(1) == held_out.labels)
@@ -108,7 +108,7 @@ def test_dev_rows_judge_and_never_train(tiny, monkeypatch):
 )
 def test_many_meaningful_names_train_the_sentence_head_and_are_not_judged(tiny, names, anchored):
     texts, labels = rows_of(names, 3)
-    model = tiny().fit(texts, labels)._classifier
+    model = tiny().fit(texts, labels)._model
     assert sorted(model.held_out.rows) == list(range(len(texts)))
     extra = model.classes if anchored else []
     view = model.embedder.embed([(text,) for text in [*texts, *extra]])
@@ -133,7 +133,7 @@ def test_meaningless_names_give_way_to_searched_phrases(tiny):
 def test_rows_beyond_the_trial_are_learnt_too(tiny, monkeypatch):
     monkeypatch.setattr(fit, "TRIAL_ROWS", 4)
     model = tiny(preset="balanced").fit(TEXTS, LABELS)
-    assert len(model._classifier.held_out.rows) == len(TEXTS)
+    assert len(model._model.held_out.rows) == len(TEXTS)
 
 
 @pytest.mark.parametrize(("budget", "message"), [(25, "budget allowed"), (1, "over the budget")])
@@ -143,6 +143,6 @@ def test_a_budget_takes_fewer_rows_from_every_class(tiny, monkeypatch, budget, m
     texts, labels = rows_of(["good", "bad"], 400)
     with pytest.warns(AutoSeqWarning, match=message):
         model = tiny(budget=budget).fit([*texts, "7 7", "7"], [*labels, "rare", "rare"])
-    held_out = model._classifier.held_out
+    held_out = model._model.held_out
     assert len(held_out.labels) < 400
     assert set(held_out.labels) == {0, 1, 2}

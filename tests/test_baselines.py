@@ -8,17 +8,17 @@ import torch
 from transformers import RobertaForMaskedLM
 
 from autoseq import AutoSeqClassifier, AutoSeqError, load
-from autoseq._bert.masks import mask_scores
-from autoseq._bert.network import load_bert, load_tokenizer
-from autoseq._methods import paper_tuning, variants
-from autoseq._methods.quick_tuning import BATCH, plan_schedule
-from autoseq._t5.checkpoint import from_transformers, load_network
-from autoseq._t5.scoring import score_encoded
+from autoseq._backbones.bert.masks import mask_scores
+from autoseq._backbones.bert.network import load_bert, load_tokenizer
+from autoseq._backbones.t5.checkpoint import from_transformers, load_network
+from autoseq._backbones.t5.scoring import score_encoded
+from autoseq._paper import paper_tuning, variants
+from autoseq._paper.quick_tuning import BATCH, plan_schedule
+from autoseq._paper.training.adapters import add_adapters
+from autoseq._paper.training.loop import Optimiser
+from autoseq._paper.training.soft_prompt import add_soft_prompt
 from autoseq._text.masked import MaskedPrompt, MaskedVocabulary
 from autoseq._text.template import parse_template
-from autoseq._training.adapters import add_adapters
-from autoseq._training.loop import Optimiser
-from autoseq._training.soft_prompt import add_soft_prompt
 from tiny import CPU, LABELS, TEXTS, plain_scores, tiny_t5
 
 ROWS, TARGETS = [[5, 6, 7, 1], [*range(4, 30), 1]], [(5, 6, 1), (7, 1)]
@@ -89,7 +89,7 @@ def test_a_masked_row_keeps_one_mask_whatever_its_text(masked_model):
 def test_each_tunes_its_own_weights_and_is_saved_whole(tiny, checkpoint, tmp_path, method, changed):
     model = tiny(method=method).fit(TEXTS, LABELS)
     before = load_network(checkpoint, CPU).state_dict()
-    for name, weight in model._classifier.engine.network.state_dict().items():
+    for name, weight in model._model.engine.network.state_dict().items():
         moved = name not in before or not torch.equal(weight, before[name])
         assert moved == any(part in name for part in changed), name
     model.save(tmp_path / "m")

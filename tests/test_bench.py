@@ -7,18 +7,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from autoseq._bench.reuse import remembering
 from transformers import MPNetConfig, MPNetModel
 
 import plain
+from autoseq._backbones.pytorch.hardware import choose_hardware
+from autoseq._backbones.t5.checkpoint import from_transformers
 from autoseq._bench import measure
 from autoseq._bench.results import Run, stored
-from autoseq._bench.reuse import remembering
 from autoseq._bench.splits import load_split
 from autoseq._bench.unpadding import skipping_padding
-from autoseq._core.hardware import choose_hardware
 from autoseq._data.writing import write_table
-from autoseq._search.beam import beam_search
-from autoseq._t5.checkpoint import from_transformers
+from autoseq._paper.search.beam import beam_search
 from autoseq._text.prompt import Prompt
 from autoseq._text.template import default_template
 from autoseq._text.vocabulary import Vocabulary
@@ -91,7 +91,7 @@ def test_an_earlier_versions_results_are_shown_but_run_again(bench, data, monkey
 
 
 def test_remembered_readings_equal_fresh_ones(tiny):
-    first, second = (tiny().fit(*rows_of(["good", "bad"], each))._classifier for each in (2, 3))
+    first, second = (tiny().fit(*rows_of(["good", "bad"], each))._model for each in (2, 3))
     texts = [(f"{text} film film",) for text in TEXTS]
     remembering(first).probabilities(texts[:9])
     again = remembering(second)

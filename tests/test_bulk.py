@@ -4,11 +4,11 @@ import subprocess
 import sys
 
 import pytest
+from autoseq._bulk import prediction
+from autoseq._bulk.journal import Journal
 from pyarrow import parquet
 
 from autoseq import AutoSeqError
-from autoseq._bulk import prediction
-from autoseq._bulk.journal import Journal
 from autoseq._data import parquet_writing
 from autoseq._data.writing import write_table
 from tiny import LABELS, TEXTS, records

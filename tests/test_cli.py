@@ -6,12 +6,12 @@ import sys
 
 import numpy as np
 import pytest
+from autoseq._bulk import prediction
 from sklearn.metrics import f1_score
 
 from autoseq import load
-from autoseq._bulk import prediction
-from autoseq._core.metrics import calibration_error
 from autoseq._data.reading import read_table
+from autoseq._model.metrics import calibration_error
 from tiny import LABELS, TEXTS, records
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from autoseq._methods import searching, startup
+from autoseq._paper import searching, startup
 from tiny import rows_of
 
 ROOT = Path(__file__).parent.parent

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from autoseq import AutoSeqClassifier, AutoSeqError, AutoSeqWarning, load
-from autoseq._t5.network import Network
+from autoseq._backbones.t5.network import Network
 from autoseq._text.prompt import Prompt
 from tiny import LABELS, TEXTS, rows_of
 
@@ -196,8 +196,8 @@ def test_labels_found_by_pruning_are_the_most_probable(tiny):
     texts, labels = rows_of(list(range(12)), 2)
     phrases = {label: f"{'ab'[label % 2]}{label} cat" for label in labels}
     model = tiny(method="manual", phrases=phrases).fit(texts, labels)
-    every_score = model._classifier.engine.read(
-        model._classifier.prompt.tokens([(text,) for text in texts])
+    every_score = model._model.engine.read(
+        model._model.prompt.tokens([(text,) for text in texts])
     ).scores()
     assert model.predict(texts).tolist() == every_score.argmax(1).tolist()
     assert model.predict_proba(texts).argmax(1).tolist() == every_score.argmax(1).tolist()

@@ -6,11 +6,11 @@ import sys
 
 import numpy as np
 import pytest
+from autoseq._engines import onnx
+from autoseq._export import export
 from onnx import load as load_graph
 
 from autoseq import AutoSeqClassifier, AutoSeqError, AutoSeqRegressor, load
-from autoseq._engines import onnx
-from autoseq._export import export
 from tiny import LABELS, TEXTS, records, rows_of, save_checkpoint
 
 UNEVEN = ["good", "bad " * 70, "it was the red film", *TEXTS[:5]]
@@ -84,7 +84,7 @@ def test_an_int8_regressor_is_close_and_does_not_depend_on_its_batch(tmp_path):
 
 @pytest.mark.parametrize("int8", [False, True])
 def test_an_export_that_disagrees_is_not_written(tiny, fitted, tmp_path, monkeypatch, int8):
-    other = tiny().fit(TEXTS, LABELS[::-1])._classifier
+    other = tiny().fit(TEXTS, LABELS[::-1])._model
     monkeypatch.setattr("autoseq._export.networks.write_networks", lambda *_, **__: {})
     monkeypatch.setattr(export, "load_classifier", lambda _: other)
     monkeypatch.setattr(export, "read_manifest", lambda _: None)

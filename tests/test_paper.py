@@ -15,8 +15,8 @@ from autoseq._bench.recipes import PAPER_RECIPES, RECIPES
 from autoseq._bench.scores import class_score, names_the_same, token_f1
 from autoseq._bench.splits import load_split, make_split
 from autoseq._bench.tasks import paper_tasks
-from autoseq._core.metrics import regression_metrics
 from autoseq._core.progress import Progress
+from autoseq._model.metrics import regression_metrics
 from autoseq._text.template import parse_template
 from tiny import WORDS
 

@@ -10,10 +10,10 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from autoseq import AutoSeqClassifier, load
-from autoseq._core.hardware import choose_hardware
+from autoseq._backbones.pytorch.hardware import choose_hardware
+from autoseq._backbones.t5.checkpoint import load_network, load_vocabulary
+from autoseq._backbones.t5.scoring import score_encoded
 from autoseq._core.hub import licence_of, revision_of
-from autoseq._t5.checkpoint import load_network, load_vocabulary
-from autoseq._t5.scoring import score_encoded
 from autoseq._text.prompt import Prompt
 from autoseq._text.template import default_template
 from tiny import plain_scores
@@ -46,7 +46,7 @@ def test_tokens_and_scores_equal_transformers(name):
 def test_only_a_checkpoint_that_fills_blanks_is_given_one(name, has_blank):
     model = AutoSeqClassifier(method="autoword", model=name, preset="fast")
     model.fit(["I loved it", "I hated it"], ["good", "bad"])
-    assert bool(model._classifier.prompt.opening) == has_blank
+    assert bool(model._model.prompt.opening) == has_blank
 
 
 def test_the_demo(cli):
@@ -81,5 +81,5 @@ def test_confidence_matches_accuracy_on_30_easy_classes():
     probabilities = model.predict_proba(texts[16:].ravel())
     accuracy = np.mean(model.classes_[probabilities.argmax(1)] == np.array(names * 4))
     assert accuracy > 0.9
-    assert "sentence-transformers/all-MiniLM-L12-v2" in model._classifier.summary.licences
+    assert "sentence-transformers/all-MiniLM-L12-v2" in model._model.summary.licences
     assert abs(probabilities.max(1).mean() - accuracy) < 0.1

@@ -6,8 +6,8 @@ import socket
 import threading
 
 import pytest
-
 from autoseq._bulk import prediction
+
 from autoseq._data.writing import write_table
 from tiny import LABELS, TEXTS, records
 

@@ -10,10 +10,10 @@ from scipy.stats import entropy, pearsonr
 from sklearn.base import clone, is_regressor
 
 from autoseq import AutoSeqError, AutoSeqRegressor, AutoSeqWarning, load
+from autoseq._backbones.t5.checkpoint import from_transformers
 from autoseq._data.files import Source, read_training
-from autoseq._t5.checkpoint import from_transformers
-from autoseq._training.losses import pole_loss
-from autoseq._training.t5_student import T5Student
+from autoseq._paper.training.losses import pole_loss
+from autoseq._paper.training.t5_student import T5Student
 from autoseq._trust.estimate import estimate_correlation
 from tiny import CPU, plain_scores, records, tiny_t5
 

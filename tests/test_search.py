@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from autoseq._backbones.t5.checkpoint import from_transformers
+from autoseq._backbones.t5.decoder import TreeDecoder
 from autoseq._core.progress import Progress
-from autoseq._search.beam import beam_search
-from autoseq._search.candidates import CandidateSearch, SearchPlan
-from autoseq._search.mappings import top_mappings
-from autoseq._t5.checkpoint import from_transformers
-from autoseq._t5.decoder import TreeDecoder
+from autoseq._paper.search.beam import beam_search
+from autoseq._paper.search.candidates import CandidateSearch, SearchPlan
+from autoseq._paper.search.mappings import top_mappings
 from autoseq._text.prompt import Prompt
 from autoseq._text.template import default_template
 from autoseq._text.vocabulary import Vocabulary

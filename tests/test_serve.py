@@ -15,8 +15,8 @@ import httpx
 import numpy as np
 import pytest
 import uvicorn
-
 from autoseq._model.classifier import Classifier
+
 from autoseq._serve import batcher, schema
 from autoseq._serve.app import make_app
 from tiny import LABELS, TEXTS, rows_of
@@ -34,7 +34,7 @@ def wait_until(condition):
 
 @contextmanager
 def serving(model):
-    server = uvicorn.Server(uvicorn.Config(make_app(model._classifier), log_level="critical"))
+    server = uvicorn.Server(uvicorn.Config(make_app(model._model), log_level="critical"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()

@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autoseq import AutoSeqError
+from autoseq._backbones.pytorch.hardware import bfloat16_product, choose_hardware, onednn_product
+from autoseq._backbones.t5 import scoring
+from autoseq._backbones.t5.checkpoint import from_transformers, load_network, load_vocabulary
+from autoseq._backbones.t5.decoder import TreeDecoder
+from autoseq._backbones.t5.scoring import MARGIN, Scorer, score_encoded
+from autoseq._backbones.t5.tree import Tree
 from autoseq._core.batching import batches_by_length
-from autoseq._core.hardware import bfloat16_product, choose_hardware, onednn_product
-from autoseq._t5 import scoring
-from autoseq._t5.checkpoint import from_transformers, load_network, load_vocabulary
-from autoseq._t5.decoder import TreeDecoder
-from autoseq._t5.scoring import MARGIN, Scorer, score_encoded
-from autoseq._t5.tree import Tree
 from tiny import CPU, plain_score, plain_scores, save_checkpoint, tiny_t5
 
 TOLERANCE = {"atol": 1e-4, "rtol": 1e-5}

@@ -11,19 +11,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autoseq import AutoSeqError, AutoSeqWarning
+from autoseq._backbones.t5.checkpoint import from_transformers
+from autoseq._backbones.t5.scoring import score_encoded
 from autoseq._core.progress import ignore
 from autoseq._data.examples import Fields, training_examples
-from autoseq._methods import paper_tuning
-from autoseq._methods.holdout import hold_out
-from autoseq._methods.lesson import PhraseLesson
-from autoseq._methods.validation import Marks, calibrating_weight, choose
-from autoseq._t5.checkpoint import from_transformers
-from autoseq._t5.scoring import score_encoded
-from autoseq._training.batches import balanced_batches
-from autoseq._training.loop import Optimiser
-from autoseq._training.lora import Lora
-from autoseq._training.losses import contrast_loss, token_loss
-from autoseq._training.t5_student import T5Student
+from autoseq._paper import paper_tuning
+from autoseq._paper.holdout import hold_out
+from autoseq._paper.lesson import PhraseLesson
+from autoseq._paper.training.batches import balanced_batches
+from autoseq._paper.training.loop import Optimiser
+from autoseq._paper.training.lora import Lora
+from autoseq._paper.training.losses import contrast_loss, token_loss
+from autoseq._paper.training.t5_student import T5Student
+from autoseq._paper.validation import Marks, calibrating_weight, choose
 from autoseq._trust.estimate import estimate_accuracy
 from tiny import CPU, LABELS, TEXTS, plain_score, plain_scores, save_checkpoint, tiny_t5
 
@@ -154,7 +154,7 @@ def test_each_method_learns_a_simple_task(tiny, method):
     model = tiny(method=method, preset="balanced").fit(TEXTS, LABELS)
     assert model.score(TEXTS, LABELS) == 1
     if method == "autoword":
-        assert [len(phrase.tokens) for phrase in model._classifier.phrases] == [1, 1]
+        assert [len(phrase.tokens) for phrase in model._model.phrases] == [1, 1]
 
 
 def test_a_phrase_and_its_own_extension_can_both_win(tiny):

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from autoseq._trust.shares import CAUTION, estimate_shares
+from autoseq._trust.suggestion import spread_over
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, logit, softmax
@@ -14,8 +16,6 @@ from autoseq import AutoSeqError, AutoSeqWarning, load
 from autoseq._model.summary import HeldOut
 from autoseq._trust.acceptance import Curve, acceptance_rule
 from autoseq._trust.audit import confused
-from autoseq._trust.shares import CAUTION, estimate_shares
-from autoseq._trust.suggestion import spread_over
 from tiny import LABELS, TEXTS, records, rows_of
 
 
@@ -24,8 +24,8 @@ def judged(model, confidence, right):
     labels, rows = np.arange(len(right)) % 2, np.arange(len(right))
     margins = logit(confidence) * np.where(right, 1, -1)
     held_out = HeldOut(np.eye(2)[labels] * margins[:, None], labels, rows, rows)
-    summary = replace(model._classifier.summary, training_rows=len(right))
-    return replace(model._classifier, held_out=held_out, summary=summary)
+    summary = replace(model._model.summary, training_rows=len(right))
+    return replace(model._model, held_out=held_out, summary=summary)
 
 
 @given(st.lists(st.tuples(st.sampled_from([0.5, 0.7, 0.9]), st.booleans()), min_size=1))
@@ -95,7 +95,7 @@ def test_stated_shares_move_the_odds_and_weigh_the_estimate(tiny, fitted, tmp_pa
     assert model.class_shares_ == model.class_shares == pytest.approx({"bad": 0.9, "good": 0.1})
     odds = [logit(m.predict_proba(["good bad"])[0, 0]) for m in (model, fitted)]
     assert odds[0] - odds[1] == pytest.approx(math.log(9), abs=1e-4)
-    held = model._classifier.held_out
+    held = model._model.held_out
     recalls = [np.mean(held.logits[held.labels == c].argmax(1) == c) for c in (0, 1)]
     assert model.estimate_["accuracy"] == pytest.approx(np.dot(recalls, [0.9, 0.1]), abs=1e-3)
     assert model.estimate_["low"] < fitted.estimate_["low"]
@@ -128,7 +128,7 @@ def test_a_wrong_label_is_found_with_its_row_number(cli, fit, table, tmp_path):
 
 
 def test_only_classes_that_swap_rows_are_confused(tiny):
-    model = tiny().fit(*rows_of(list("abc"), 2))._classifier
+    model = tiny().fit(*rows_of(list("abc"), 2))._model
     labels, guesses = np.repeat([0, 1, 2], 4), [0, 0, 0, 1, 1, 1, 2, 2, 1, 1, 2, 2]
     held_out = HeldOut(np.eye(3)[guesses], labels, labels, labels)
     assert confused(replace(model, held_out=held_out)) == [{"classes": ["b", "c"], "share": 0.5}]

@@ -17,7 +17,7 @@ from transformers import (
     T5ForConditionalGeneration,
 )
 
-from autoseq._core.hardware import Hardware, plain_product
+from autoseq._backbones.pytorch.hardware import Hardware, plain_product
 
 FAMILIES = ("original", "flan")
 CPU = Hardware(torch.device("cpu"), plain_product)

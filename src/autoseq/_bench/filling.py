@@ -7,9 +7,9 @@ from autoseq._bench.scores import names_the_same, token_f1
 from autoseq._bench.splits import Rows, Split
 from autoseq._bench.tasks import Record, Task
 from autoseq._core.progress import Progress
-from autoseq._methods.blanks import Blank, Question, fit_blanks
-from autoseq._methods.settings import Settings
-from autoseq._methods.startup import Start
+from autoseq._job.settings import Settings
+from autoseq._paper.blanks import Blank, Question, fit_blanks
+from autoseq._paper.startup import Start
 from autoseq._text.template import bare_template, parse_template
 
 Answerer = Callable[[Question], str]

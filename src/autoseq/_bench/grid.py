@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
-from importlib import metadata
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -17,8 +16,9 @@ from autoseq._bench.splits import PUBLISHED_SHOTS, Split, make_split
 from autoseq._bench.tasks import Task, find_task
 from autoseq._core.cluster import connected
 from autoseq._core.errors import AutoSeqError, AutoSeqWarning, warn
+from autoseq._core.installed import version
 from autoseq._core.progress import Progress
-from autoseq._methods.settings import Settings
+from autoseq._job.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -129,8 +129,10 @@ def _options(method: str, shared: dict[str, Any]) -> dict[str, Any]:
             f"--method needs one of {', '.join([*RECIPES, *PEERS])}, not {method!r}."
         )
     preset = preset or shared["preset"]
-    Settings(method="auto" if name == "auto" else "autoseq", preset=preset)  # checks the preset
-    # --model names a T5, which PET has no use for.
-    models = {"model": None, "search_model": None} if name == "pet" else {}
+    Settings(
+        method=name if name in ("auto", "encoder") else "autoseq", preset=preset
+    )  # checks the preset
+    # --model names a T5, which these have no use for.
+    models = {"model": None, "search_model": None} if name in ("pet", "encoder") else {}
     # A new version of autoseq runs its own methods again, but not the peers.
-    return {**shared, **models, "preset": preset, "version": metadata.version("autoseq")}
+    return {**shared, **models, "preset": preset, "version": version()}

@@ -8,25 +8,25 @@ from typing import Any
 
 import numpy as np
 
+from autoseq._backbones.cache import shared_cache
 from autoseq._bench import filling
 from autoseq._bench.peers import PEERS
 from autoseq._bench.recipes import RECIPES
 from autoseq._bench.results import Run
-from autoseq._bench.reuse import RememberingEngine, remembering
 from autoseq._bench.scores import class_score
 from autoseq._bench.splits import Rows, Split
 from autoseq._bench.tasks import Task
 from autoseq._bench.trust import trust_measures
-from autoseq._core.metrics import classification_metrics, regression_metrics
-from autoseq._core.progress import Progress, ignore
+from autoseq._core.progress import Progress
 from autoseq._data import examples
-from autoseq._methods.fitting import fit_classifier
-from autoseq._methods.job import plan_job
-from autoseq._methods.settings import Settings
-from autoseq._methods.variants import VARIANTS
-from autoseq._model.blend import softmax
-from autoseq._model.classifier import Classifier
-from autoseq._text.checks import TextTally
+from autoseq._job.job import plan_job
+from autoseq._job.methods import METHODS
+from autoseq._job.settings import Settings
+from autoseq._methods.fitting import fit_model
+from autoseq._model.metrics import classification_metrics
+from autoseq._model.model import Model
+from autoseq._paper.variants import VARIANTS
+from autoseq._trust.evaluation import evaluation
 
 Measured = dict[str, Any]
 
@@ -50,31 +50,44 @@ def measure(run: Run, task: Task, split: Split, device: str | None, progress: Pr
             measured["score"] = filling.score(task, split.test, answer, progress)
         return measured | {"model": begun.name, "revision": begun.revision}
 
-    job = plan_job(settings, *_examples(task, split, run.options["hide_names"]), progress)
+    train, dev = _examples(task, split, run.options["hide_names"])
+    pool = split.pool[: run.options.get("pool", 0)] if not task.span else []
+    job, is_frozen = plan_job(settings, train, dev, progress, pool), METHODS[settings.method].frozen
     with _timed(measured, "fit"):
-        model = remembering(fit_classifier(job))
-    with _timed(measured, "predict"):
-        parts = model.parts(split.test.texts, TextTally(model.prompt.max_tokens), ignore)
-    if isinstance(model.engine, RememberingEngine) and model.engine.rows_reused:
-        del measured["predict_seconds"], measured["predict_cpu_seconds"]
-    logits = np.sum(list(parts.values()), 0)
+        model = fit_model(job)
+    with (
+        _timed(measured, "predict"),
+        progress.stage("Predicting", len(split.test.texts)) as advance,
+    ):
+        predictions = model.predict(split.test.texts, advance)
+    # With the cache on, the times depend on what earlier runs have read.
+    measured["cached"] = is_frozen and shared_cache() is not None
     if task.span:
-        values = np.array(split.test.labels, dtype=float)
-        metrics = regression_metrics(model.values(softmax(logits)), values)
+        values = list(map(float, split.test.labels))
+        test = examples.rated_examples(train.fields, split.test.texts, values, train.span)
+        metrics = evaluation(predictions, test)
         return measured | metrics | {"score": metrics["pearson"]} | _record(model, model.classes)
     classes, targets = _classes(split)
-    measured["accuracy_without"] = {
-        name: float(((logits - parts[name]).argmax(1) == targets).mean())
-        for name in model.summary.parts
-        if model.blend.heads
-    }
-    measured |= _class_metrics(task, split, softmax(logits)) | _record(model, classes)
-    return measured | trust_measures(model, logits, targets)
+    if measured["cached"] and len(model.heads) > 1:
+        measured["accuracy_without"] = _ablation(model, split, targets)
+    measured |= _class_metrics(task, split, predictions.probabilities) | _record(model, classes)
+    return measured | trust_measures(model, predictions, targets)
+
+
+def _ablation(model: Model, split: Split, targets: np.ndarray) -> dict[str, float]:
+    """The accuracy without each head, with the others' weights unchanged."""
+
+    def without(name: str) -> float:
+        heads = {other: head for other, head in model.heads.items() if other != name}
+        rest = replace(model, heads=heads, familiarity=None).predict_quietly(split.test.texts)
+        return float((rest.logits.argmax(1) == targets).mean())
+
+    return {name: without(name) for name in model.heads}
 
 
 def _settings(run: Run, task: Task, device: str | None) -> Settings:
     recipe, options = RECIPES[run.method], run.options
-    is_prompted = recipe.method != "auto" and VARIANTS[recipe.method].has_blank
+    is_prompted = recipe.method in VARIANTS and VARIANTS[recipe.method].has_blank
     phrases = dict(zip(task.classes or (), task.phrases, strict=True)) if task.phrases else None
     if phrases and options["hide_names"] and not task.span:
         phrases = {str(place): phrases[name] for place, name in enumerate(sorted(phrases))}
@@ -121,7 +134,7 @@ def _class_metrics(task: Task, split: Split, probabilities: np.ndarray) -> Measu
     return classification_metrics(probabilities, targets) | {"score": score}
 
 
-def _record(model: Classifier, names: list[Any]) -> Measured:
+def _record(model: Model, names: list[Any]) -> Measured:
     summary = model.summary
 
     def leaders(key: str) -> dict[str, str]:
@@ -133,6 +146,8 @@ def _record(model: Classifier, names: list[Any]) -> Measured:
         "found": {"before": leaders("score"), "after": leaders("contrastive")},
         "estimate": summary.estimate,
         "parts": summary.parts,
+        "pool_rows": summary.pool_rows,
+        "rows_per_second": model.rows_per_second,
         "model": summary.base_model,
         "revision": summary.base_revision,
     }

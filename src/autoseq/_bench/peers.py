@@ -26,8 +26,8 @@ def fit_setfit(train: Rows, seed: int, device: str | None) -> Predictor:
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 
+    from autoseq._backbones.pytorch.hardware import choose_hardware, plain_product
     from autoseq._bench.unpadding import skipping_padding
-    from autoseq._core.hardware import choose_hardware, plain_product
 
     model = SetFitModel.from_pretrained(SENTENCE_MODEL, device=device)
     separator = f" {model.model_body.tokenizer.sep_token} "

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from autoseq._bench.tasks import Task
-from autoseq._methods.settings import METHODS
+from autoseq._job.methods import METHODS
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Recipe:
 
     def task_for(self, task: Task) -> Task | None:
         """None if the recipe does not apply."""
-        if task.fill and (self.method == "auto" or self.without):
+        if task.fill and (METHODS[self.method].frozen or self.without):
             return None
         if self.prompt is None:
             return task
@@ -36,4 +36,4 @@ RECIPES = {
     "autoseq-no-reranking": Recipe("autoseq", without="reranking"),
     "autoseq-no-selection": Recipe("autoseq", without="selection"),
 }
-PAPER_RECIPES = [name for name in RECIPES if name != "auto"]
+PAPER_RECIPES = [name for name, recipe in RECIPES.items() if not METHODS[recipe.method].frozen]

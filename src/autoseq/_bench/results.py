@@ -5,11 +5,12 @@ import hashlib
 import json
 import os
 import platform
-import re
 from dataclasses import asdict, dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any
+
+from packaging.version import Version
 
 from autoseq._core.atomic import atomic_file
 from autoseq._core.errors import AutoSeqError
@@ -60,11 +61,7 @@ def stored_earlier(folder: Path, run: Run) -> dict[str, Any] | None:
         version = other.options.get("version")
         if version and other == replace(run, options=run.options | {"version": version}):
             found[version] = measured
-    return found[max(found, key=version_order)] if found else None
-
-
-def version_order(version: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d+", version)))
+    return found[max(found, key=Version)] if found else None
 
 
 def _read(file: Path) -> tuple[Run, dict[str, Any]]:

@@ -32,6 +32,8 @@ class Split:
     test: Rows
     # What is wrong with it, and what was done about that.
     flaws: list[str]
+    # The task's other training texts, without their labels, in one order for every split.
+    pool: list[tuple[str, ...]] = field(default_factory=list)
 
     def digest(self) -> str:
         parts = [[rows.texts, rows.labels] for rows in (self.train, self.dev, self.test)]
@@ -64,7 +66,14 @@ def make_split(
     test = test.take(random.Random(0).sample(range(len(test.labels)), len(test.labels))[:test_rows])
     if not task.fill and (shared := len({*train.texts, *dev.texts} & set(test.texts))):
         flaws.append(f"kept {counted(shared, 'labelled text')} that the test rows have too")
-    return Split(train, dev, test, flaws)
+    return Split(train, dev, test, flaws, _unlabelled(source, task, {*train.texts, *dev.texts}))
+
+
+def _unlabelled(
+    source: Source, task: Task, labelled: set[tuple[str, ...]]
+) -> list[tuple[str, ...]]:
+    texts = _rows(task, source.pool(task)).texts
+    return [text for text in random.Random(0).sample(texts, len(texts)) if text not in labelled]
 
 
 def _draw(task: Task, pool: Rows, seed: int, shots: int) -> tuple[Rows, Rows, list[str]]:

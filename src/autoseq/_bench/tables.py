@@ -75,6 +75,7 @@ def result_tables(outcomes: Outcomes) -> Iterator[ResultTable]:
     methods = [cell.method for cell, _ in outcomes]
     yield _with_columns(plain("Accuracy, %", "accuracy", 100), methods)
     others = [
+        plain("Macro-F1, %", "macro_f1", 100),
         plain("Fitting time, s", "fit_seconds"),
         plain("Calibration error, %", "ece", 100),
         table("Points of accuracy lost without a part", _ablation),

@@ -7,8 +7,8 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from autoseq._core.hardware import Kernel
-from autoseq._core.packing import Packing
+from autoseq._backbones.pytorch.hardware import Kernel
+from autoseq._backbones.pytorch.packing import Packing
 
 
 @contextmanager

@@ -2,15 +2,20 @@
 
 import io
 import logging
+import signal
 import sys
+import threading
 import warnings
-from importlib import metadata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
 
 from autoseq._cli.audit import audit
 from autoseq._cli.bench import bench
+from autoseq._cli.cache import cache
+from autoseq._cli.count import count
 from autoseq._cli.demo import demo
 from autoseq._cli.evaluate import evaluate
 from autoseq._cli.export import export
@@ -20,7 +25,8 @@ from autoseq._cli.report import report
 from autoseq._cli.search import search
 from autoseq._cli.serve import serve
 from autoseq._cli.suggest import suggest
-from autoseq._core.errors import AutoSeqError, AutoSeqWarning
+from autoseq._core.errors import AutoSeqError, AutoSeqWarning, speaking_of_flags
+from autoseq._core.installed import version
 from autoseq._core.terminal import printable
 
 app = typer.Typer(
@@ -30,13 +36,27 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, fit, predict, evaluate, report, audit, suggest, export, serve, search, bench):
+for command in (
+    demo,
+    fit,
+    predict,
+    evaluate,
+    count,
+    report,
+    audit,
+    suggest,
+    export,
+    serve,
+    search,
+    bench,
+    cache,
+):
     app.command()(command)
 
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"autoseq {metadata.version('autoseq')}")
+        print(f"autoseq {version()}")
         raise typer.Exit
 
 
@@ -46,17 +66,24 @@ def _overview(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Turn a table with a few labelled rows per class into a text classifier."""
+    """Label the rest of a table from a few labelled rows, and get a classifier to ship."""
 
 
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
     logging.getLogger("huggingface_hub").addFilter(lambda record: record.levelno >= logging.ERROR)
-    with warnings.catch_warnings():
+    shown: set[str] = set()
+
+    def show_once(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in shown:  # a table that is read twice warns twice
+            shown.add(str(message))
+            print(f"warning: {printable(message)}", file=sys.stderr)
+
+    with warnings.catch_warnings(), speaking_of_flags(), _tidy_termination():
         warnings.simplefilter("ignore")
         warnings.simplefilter("always", AutoSeqWarning)
-        warnings.showwarning = _show_warning
+        warnings.showwarning = show_once
         try:
             app(arguments, prog_name="autoseq")
         except (AutoSeqError, OSError) as error:
@@ -64,5 +91,14 @@ def main(arguments: list[str] | None = None) -> None:
             sys.exit(2)
 
 
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    print(f"warning: {printable(message)}", file=sys.stderr)
+@contextmanager
+def _tidy_termination() -> Iterator[None]:
+    """SIGTERM unwinds as Ctrl-C does, so that no half-written output stays."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

@@ -5,20 +5,15 @@ from typing import Any
 
 from autoseq._cli import options
 from autoseq._cli.display import print_json, print_table
-from autoseq._data.cells import as_text
-from autoseq._data.examples import only_classifiers
-from autoseq._storage.locate import locate
+from autoseq._cli.models import open_model
+from autoseq._data.cells import as_text, sheet_value
 
 
 def audit(model_dir: options.ModelFolder, as_json: options.Json = False) -> None:
     """List labels that may be wrong, and classes that get mixed up."""
-    manifest = locate(model_dir)
-    only_classifiers(manifest.span, "An audit")
-
-    from autoseq._storage.folder import load_classifier
     from autoseq._trust import audit as auditing
 
-    findings = auditing.audit(load_classifier(manifest, "cpu"))
+    findings = auditing.audit(open_model(model_dir, "cpu"))
     if as_json:
         print_json(findings)
     elif not show_findings(findings):
@@ -33,8 +28,8 @@ def show_findings(findings: dict[str, list[dict[str, Any]]], most: int | None = 
             [
                 [
                     _place(row),
-                    row["label"],
-                    f"{row['likelier']} ({row['confidence']:.0%})",
+                    sheet_value(row["label"]),
+                    f"{sheet_value(row['likelier'])} ({row['confidence']:.0%})",
                     _text(row),
                 ]
                 for row in findings["suspects"]
@@ -43,7 +38,10 @@ def show_findings(findings: dict[str, list[dict[str, Any]]], most: int | None = 
         "The same text with different labels": (
             ["Rows", "Text"],
             [
-                [", ".join(f"{_place(r)} ({as_text(r['label'])})" for r in rows), _text(rows[0])]
+                [
+                    ", ".join(f"{_place(r)} ({as_text(sheet_value(r['label']))})" for r in rows),
+                    _text(rows[0]),
+                ]
                 for rows in (conflict["rows"] for conflict in findings["conflicts"])
             ],
         ),

@@ -40,6 +40,9 @@ def bench(
         int | None, Option(metavar="N", min=1, help="Test rows to score. Default: 500.")
     ] = None,
     dev: Annotated[bool, Option("--dev", help="Give autoseq's methods the dev rows too.")] = False,
+    pool: Annotated[
+        int, Option(metavar="N", min=0, help="Give autoseq's methods this many unlabelled rows.")
+    ] = 0,
     hide_names: Annotated[
         bool, Option("--hide-names", help="Replace the class names with 0, 1, 2 and so on.")
     ] = False,
@@ -69,7 +72,8 @@ def bench(
     if plot:
         plotting.check_plot(plot)
     shared = {"dev": dev or paper, "hide_names": hide_names, "preset": preset}
-    shared |= {"model": model, "search_model": search_model} | ({"steps": steps} if steps else {})
+    shared |= {"model": model, "search_model": search_model}
+    shared |= {name: value for name, value in (("steps", steps), ("pool", pool)) if value}
     cells = grid.plan_grid(
         open_source(data),
         task or list(paper_tasks()),
@@ -94,7 +98,8 @@ def bench(
         *tables.result_tables(outcomes),
         *(paper_tables.paper_tables(outcomes) if paper else ()),
     ):
-        print(f"\n{table.title}{': mean (standard deviation) over splits' * table.averaged}\n")
+        averaging = ": mean (standard deviation) over splits" if table.averaged else ""
+        print(f"\n{table.title}{averaging}\n")
         print_table(table.header, table.rows)
     if plot:
         plotting.draw(outcomes, plot)

@@ -7,12 +7,11 @@ from typer import Option
 
 from autoseq._cli import options
 from autoseq._cli.display import print_table
-from autoseq._cli.evaluate import score, show_metrics
-from autoseq._cli.fit import show_classifier
+from autoseq._cli.evaluate import show_metrics
+from autoseq._cli.fit import show_model
 from autoseq._core.terminal import TerminalProgress
 from autoseq._data.files import Source, read_known, read_training
-from autoseq._methods.job import plan_job
-from autoseq._methods.settings import Settings
+from autoseq._job.settings import Settings
 
 SAMPLE = Path(__file__).parent / "banking77"
 NEW_MESSAGES = [
@@ -29,6 +28,8 @@ def demo(
     device: options.Device = None,
 ) -> None:
     """Fit, score and predict on a sample of bank customers' messages."""
+    from autoseq._job.job import plan_job
+
     train = read_training(Source(SAMPLE / "train.csv"))
     test = read_known(Source(SAMPLE / "test.csv"), train.fields, train.classes)
     job = plan_job(Settings(model=model, device=device), train, None, TerminalProgress())
@@ -38,22 +39,19 @@ def demo(
         flush=True,
     )
 
-    from autoseq._methods.fitting import fit_classifier
+    from autoseq._library.scoring import evaluate
+    from autoseq._methods.fitting import fit_model
 
-    classifier = fit_classifier(job)
-    metrics = score(classifier, test)
-    probabilities = classifier.probabilities([(message,) for message in NEW_MESSAGES])
+    fitted = fit_model(job)
+    metrics = evaluate(fitted, test, None, job.progress)
+    predictions = fitted.predict([(message,) for message in NEW_MESSAGES])
     print()
-    show_classifier(classifier)
+    show_model(fitted)
     print("\nOn test messages that it has not seen:")
-    show_metrics(metrics, len(test))
+    show_metrics(metrics)
     print()
-    print_table(
-        ["New message", "Prediction", "Confidence"],
-        [
-            (message, classifier.classes[row.argmax()], f"{row.max():.0%}")
-            for message, row in zip(NEW_MESSAGES, probabilities, strict=True)
-        ],
-    )
-    print("\nNow your own table, with a text column and a column called label:")
-    print("  autoseq fit reviews.csv -o model")
+    confidences = [f"{confidence:.0%}" for confidence in predictions.probabilities.max(1)]
+    rows = zip(NEW_MESSAGES, predictions.answers(), confidences, strict=True)
+    print_table(["New message", "Prediction", "Confidence"], rows)
+    print("\nNow your own table, with a text column and a partly filled column called label:")
+    print("  autoseq fill reviews.xlsx -o filled.xlsx")

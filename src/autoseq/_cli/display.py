@@ -1,10 +1,15 @@
 """Results on standard output."""
 
 import json
-from collections.abc import Iterable, Sequence
-from typing import Any
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
 
 from autoseq._core.terminal import printable
+from autoseq._data.cells import as_text
+
+Value = TypeVar("Value")
 
 
 def print_json(result: Any) -> None:
@@ -18,3 +23,17 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     lines.insert(1, ["-" * width for width in widths])
     for line in lines:
         print("  ".join(c.ljust(width) for c, width in zip(line, widths, strict=True)).rstrip())
+
+
+def by_name(by_class: Mapping[Any, Value]) -> dict[str, Value]:
+    """JSON's keys are strings."""
+    return {as_text(name): value for name, value in by_class.items()}
+
+
+def with_interval(share: float, low: float, high: float) -> str:
+    return f"{share:.0%} ({low:.0%} to {high:.0%})"
+
+
+def as_argument(path: Path) -> str:
+    """For a command that the user can paste."""
+    return printable(shlex.quote(str(path)))

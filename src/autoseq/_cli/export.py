@@ -7,10 +7,10 @@ from typer import Option
 
 from autoseq._cli import options
 from autoseq._cli.display import print_json
+from autoseq._cli.models import open_model
 from autoseq._core.errors import counted
 from autoseq._core.terminal import TerminalProgress, printable
 from autoseq._data.files import Source, read_unlabelled
-from autoseq._storage.locate import locate
 
 
 def export(
@@ -28,16 +28,13 @@ def export(
     as_json: options.Json = False,
 ) -> None:
     """Write an ONNX folder that predicts without PyTorch."""
-    manifest = locate(model_dir)
+    from autoseq._storage.export import CHECKED_ROWS, export_model
 
-    from autoseq._export.export import CHECKED_ROWS, check_exportable, export_classifier
-    from autoseq._storage.folder import load_classifier
-
-    check_exportable(manifest.method, manifest.exported, output)
-    source = Source(check, text or (), None, encoding) if check else None
-    texts = read_unlabelled(source, manifest.fields, CHECKED_ROWS, 0) if source else []
-    model = load_classifier(manifest, "cpu")
-    agreement = export_classifier(model, output, int8, texts, TerminalProgress())
+    model, texts = open_model(model_dir, "cpu"), []
+    if check:
+        source = Source(check, text or (), encoding=encoding)
+        texts = read_unlabelled(source, model.fields, CHECKED_ROWS, 0)
+    agreement = export_model(model, output, int8, texts, TerminalProgress())
     if as_json:
         print_json(agreement)
         return

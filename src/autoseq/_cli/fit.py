@@ -1,6 +1,5 @@
 """`autoseq fit`."""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,152 +7,96 @@ from typer import Option
 
 from autoseq._cli import options
 from autoseq._cli.audit import show_findings
-from autoseq._cli.display import print_json, print_table
-from autoseq._core.errors import counted, listing
+from autoseq._cli.display import as_argument, by_name, print_json, print_table
+from autoseq._cli.fit_flags import FitFlags, with_fit_flags
 from autoseq._core.terminal import TerminalProgress, printable
-from autoseq._data.cells import as_text
-from autoseq._data.files import Source, read_known, read_training, read_unlabelled
-from autoseq._methods.job import POOL_ROWS, plan_job
-from autoseq._methods.settings import METHODS, Settings
-from autoseq._storage.manifest import check_destination
 
 if TYPE_CHECKING:
-    from autoseq._model.classifier import Classifier
+    from autoseq._model.model import Model
+
+# Predicting 10,000 rows at fewer than this many a second is worth a student.
+SLOW_ROWS_A_SECOND = 30
 
 
+@with_fit_flags
 def fit(
+    flags: FitFlags,
     train: options.Train,
     output: Annotated[Path, Option("-o", "--output", metavar="MODEL_DIR", help="Where to save.")],
-    dev: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Labelled rows to choose by. Default: held out of TRAIN."),
-    ] = None,
-    text: options.TextColumns = None,
-    label: options.LabelColumn = None,
-    method: Annotated[str, Option(metavar="M", help=", ".join(METHODS) + ".")] = "auto",
-    preset: options.Preset = "balanced",
-    model: Annotated[
-        str | None, Option(metavar="NAME", help="A T5 checkpoint's hub name or folder.")
-    ] = None,
-    search_model: options.SearchModel = None,
-    sentence_model: Annotated[
-        str | None, Option(metavar="NAME", help="The BERT sentence encoder that `auto` adds.")
-    ] = None,
-    template: options.TemplateText = None,
-    phrases: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="A JSON object from class to phrase. Replaces the search."),
-    ] = None,
-    descriptions: Annotated[
-        Path | None, Option(metavar="FILE", help="A JSON object from class to description.")
-    ] = None,
-    budget: Annotated[
-        str | None, Option(metavar="TIME", help="The longest to spend fitting, as in 60s or 5m.")
-    ] = None,
-    regression: Annotated[
-        bool | None,
-        Option(help="Predict a number. Default: if the labels are fractional.", show_default=False),
-    ] = None,
-    class_shares: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="A JSON object from class to its share of the real data."),
-    ] = None,
-    pool: Annotated[
-        Path | None, Option(metavar="FILE", help="Unlabelled rows to estimate those shares from.")
-    ] = None,
-    keep_text: Annotated[
-        bool, Option(help="Keep the training texts in the folder, for `report` and `audit`.")
-    ] = True,
-    seed: options.Seed = 0,
-    device: options.Device = None,
-    encoding: options.Encoding = None,
     as_json: options.Json = False,
 ) -> None:
-    """Fit a model to a table and save it."""
-    settings = Settings(
-        method=method,
-        preset=preset,
-        model=model,
-        search_model=search_model,
-        sentence_model=sentence_model,
-        template=template,
-        phrases=phrases,
-        descriptions=descriptions,
-        budget=budget,
-        device=device,
-        seed=seed,
-        class_shares=class_shares,
-    )
+    """Fit a model to a table and save it. It learns from the unlabelled rows too."""
+    settings, progress = flags.settings(), TerminalProgress()
+
+    from autoseq._library.training import plan_from_tables
+    from autoseq._storage.manifest import check_destination
+
     check_destination(output)
-    progress = TerminalProgress()
+    job = plan_from_tables(flags.tables(train), settings, progress)
 
-    def source(path: Path) -> Source:
-        return Source(path, text or (), label, encoding)
+    from autoseq._methods.fitting import fit_model
+    from autoseq._storage.writing import save_model
 
-    rows = read_training(source(train), regression)
-    dev_rows = read_known(source(dev), rows.fields, rows.classes, rows.span) if dev else None
-    unlabelled = read_unlabelled(source(pool), rows.fields, POOL_ROWS, seed) if pool else ()
-    job = plan_job(settings, rows, dev_rows, progress, unlabelled)
-    targets = (
-        f"with values from {rows.span.low:g} to {rows.span.high:g}, for regression, and"
-        if rows.span
-        else f"in {counted(len(rows.classes), 'class')}, with"
-    )
-    progress.note(
-        f"Read {counted(len(rows), 'row')} {targets} the text in {listing(rows.fields.names)}."
-    )
-
-    from autoseq._methods.fitting import fit_classifier
-    from autoseq._storage.folder import save_classifier
-
-    classifier = fit_classifier(job)
-    save_classifier(classifier, output, keep_text)
-    if keep_text and classifier.kept:
+    model = fit_model(job)
+    save_model(model, output, flags.keep_text)
+    if flags.keep_text and model.kept:
         progress.note(
             "The folder holds the training texts, for `report`. --no-keep-text omits them."
         )
     if as_json:
-        _print_json(classifier)
+        for note in model.summary.notes:
+            progress.note(note)
+        _print_json(model)
     else:
-        _show_outcome(classifier, printable(shlex.quote(str(output))))
+        show_model(model)
+        _show_next_steps(model, as_argument(output), as_argument(train))
 
 
-def show_classifier(classifier: "Classifier") -> None:
-    from autoseq._model.summary import PART_NAMES
-
-    summary = classifier.summary
-    rows = zip(classifier.phrase_by_class.items(), summary.class_shares, strict=True)
-    if classifier.span:
-        print_table(["Pole", "Phrase"], classifier.phrase_by_class.items())
+def show_model(model: "Model") -> None:
+    """How good it is, and then what it is."""
+    summary = model.summary
+    print(summary.estimate_in_words())
+    for note in summary.notes:
+        print(printable(note))
+    if speed := model.rows_per_second:
+        print(f"It will predict about {float(f'{speed:.2g}'):,g} rows a second on this machine.")
+    print()
+    if model.task.kind == "regression":
+        print_table(["Pole", "Phrase"], model.phrase_by_class.items())
     else:
-        print_table(["Class", "Phrase", "Assumed share"], [(*r, f"{s:.0%}") for r, s in rows])
-    if len(summary.parts) > 1:
-        shares = [f"{PART_NAMES[part]} {share:.0%}" for part, share in summary.parts.items()]
-        print(f"\nShare in each prediction: {', '.join(shares)}.")
-    print(f"\n{summary.estimate_in_words()}")
+        shares = [f"{share:.0%}" for share in summary.class_shares]
+        rows = zip(model.classes, summary.phrases, shares, strict=True)
+        print_table(["Class", "Phrase", "Assumed share"], rows)
 
 
-def _show_outcome(classifier: "Classifier", folder: str) -> None:
+def _show_next_steps(model: "Model", folder: str, train: str) -> None:
     from autoseq._trust.audit import audit
 
-    show_classifier(classifier)
-    has_findings = not classifier.span and show_findings(audit(classifier), most=3)
-    print(f"\nSaved to {folder}. Next:")
-    print(f"  autoseq predict {folder} new.csv -o predictions.csv")
-    print(f"  autoseq evaluate {folder} test.csv")
-    if not classifier.span:
-        print(f"  autoseq report {folder} -o report.html")
+    is_classifier = model.task.kind != "regression"
+    has_findings = is_classifier and show_findings(audit(model), most=3)
+    steps = [f"predict {folder} new.csv -o predictions.csv", f"evaluate {folder} test.csv"]
+    if not model.summary.training_rows:
+        steps.insert(0, f"suggest {folder} {train} -o check-first.csv  # the rows to label first")
+    if is_classifier:
+        steps.append(f"report {folder} -o report.html")
     if has_findings:
-        print(f"  autoseq audit {folder}")
+        steps.append(f"audit {folder}")
+    if (model.rows_per_second or SLOW_ROWS_A_SECOND) < SLOW_ROWS_A_SECOND:
+        steps.append(f"distill {folder} new.csv -o small  # a much quicker model")
+    print(f"\nSaved to {folder}. Next:")
+    for step in steps:
+        print(f"  autoseq {step}")
 
 
-def _print_json(classifier: "Classifier") -> None:
-    summary, names = classifier.summary, [as_text(name) for name in classifier.classes]
+def _print_json(model: "Model") -> None:
+    summary = model.summary
     print_json(
         {
-            "phrases": dict(zip(names, classifier.phrase_by_class.values(), strict=True)),
+            "phrases": by_name(model.phrase_by_class),
             "estimate": summary.estimate,
             "parts": summary.parts,
-            "class_shares": dict(zip(names, summary.class_shares, strict=True)),
+            "class_shares": by_name(dict(zip(model.classes, summary.class_shares, strict=True))),
+            "pool_rows": summary.pool_rows,
+            "rows_per_second": model.rows_per_second,
         }
     )

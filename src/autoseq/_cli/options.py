@@ -19,8 +19,21 @@ Ray = Annotated[
 TextColumns = Annotated[
     list[str] | None, Option("--text", metavar="COLUMN", help="A text column. Twice for pairs.")
 ]
-LabelColumn = Annotated[
-    str | None, Option("--label", metavar="COLUMN", help="The label column, if not `label`.")
+LabelColumns = Annotated[
+    list[str] | None,
+    Option(
+        "--label", metavar="COLUMN", help="The label column, if not `label`. Repeat for 0/1 ones."
+    ),
+]
+Sheet = Annotated[
+    str | None, Option("--sheet", metavar="NAME", help="Of a workbook. Default: the one that fits.")
+]
+Other = Annotated[
+    str | None, Option("--other", metavar="NAME", help="The answer for a row unlike every class.")
+]
+FiguresOutput = Annotated[
+    Path | None,
+    Option("-o", "--output", metavar="OUT", help="Write each class's figures as a table too."),
 ]
 Encoding = Annotated[
     str | None,
@@ -34,7 +47,7 @@ TemplateText = Annotated[
     str | None,
     Option("--template", metavar="T", help="The input, as in '{text} It was [MASK].'"),
 ]
-Preset = Annotated[str, Option("--preset", metavar="P", help="fast, balanced or paper.")]
+Preset = Annotated[str, Option("--preset", metavar="P", help="fast, balanced, thorough or paper.")]
 Seed = Annotated[int, Option("--seed", metavar="N", help="The same seed gives the same result.")]
 Device = Annotated[
     str | None,

@@ -1,105 +1,63 @@
 """`autoseq predict`."""
 
 import sys
-from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from autoseq._cli import options
-from autoseq._core.errors import AutoSeqError, counted, listing, warn
+from autoseq._cli.models import locate, other_class
 from autoseq._core.progress import Progress
 from autoseq._core.terminal import TerminalProgress
-from autoseq._data.files import Source, input_columns, row_numbers, row_text
-from autoseq._data.table import Table
-from autoseq._data.writing import check_output, write_csv, write_table
-from autoseq._storage.locate import locate
-
-ADDED = ("prediction", "confidence", "accepted")
+from autoseq._data.files import Source
 
 
 def predict(
     model_dir: options.ModelFolder,
-    data: Annotated[Path, Argument(metavar="DATA", help="A table of texts.")],
+    data: Annotated[Path, Argument(metavar="DATA", help="A table of texts, or - for the input.")],
     output: options.TableOutput = None,
     precision: Annotated[
         float | None,
         Option(metavar="P", help="Add `accepted`, so that this share of accepted rows is right."),
     ] = None,
+    other: options.Other = None,
+    top_k: Annotated[
+        int, Option("--top-k", metavar="K", min=1, help="Add the runners-up, as far as the Kth.")
+    ] = 1,
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="Add each class's probability.")
+    ] = False,
     text: options.TextColumns = None,
+    sheet: options.Sheet = None,
     ray: options.Ray = None,
     device: options.Device = None,
     encoding: options.Encoding = None,
 ) -> None:
     """Add a prediction and its confidence to every row of a table."""
-    manifest, source = locate(model_dir), Source(data, text or (), None, encoding)
+    from autoseq._library import bulk
+    from autoseq._library.columns import Columns
+    from autoseq._library.journal import model_digest
+    from autoseq._library.predicting import TextTable, predict_table
+    from autoseq._model.tally import Tally
+    from autoseq._storage.reading import load_model
+
+    folder = locate(model_dir)
+    model, threshold = load_model(folder, device), None
     if precision is not None:
         from autoseq._trust import acceptance
 
-        acceptance.check_precision(precision, manifest.span)
-    table = source.open(manifest.fields)
-    columns = input_columns(table, source, manifest.fields)
-    total, blank = _count_rows(table, columns)
-    if output is not None:
-        check_output(output, total)
-        if output.suffix.lower() == ".xlsx" and output.exists() and output.samefile(data):
-            raise AutoSeqError(
-                f"-o would replace {data} and lose its other sheets, formulas and formats. "
-                "Name another file."
-            )
-
-    from autoseq._bulk.prediction import BulkJob, answered_rows, fill_journal, stream_results
-    from autoseq._storage.folder import load_classifier
-
-    model, threshold = load_classifier(manifest, "cpu" if ray else device), None
-    if precision is not None:
         rule = acceptance.acceptance_rule(model, precision)
         acceptance.warn_if_unproven(rule)
         threshold = rule.threshold
-    added = list(ADDED[: 1 if model.span else 2 if threshold is None else 3])
-    header = _renamed(table.columns, added) + added
-    device = "cpu" if model.engine.exported else device
-    job = BulkJob(model, manifest.folder, table, columns, total - blank, device, ray)
-
-    def rows(results: Iterable[Any]) -> Iterator[list[Any]]:
-        for cells, (prediction, confidence) in answered_rows(job, results):
-            accepted = None not in (confidence, threshold) and confidence >= threshold
-            yield [*cells, *(prediction, confidence, accepted)[: len(added)]]
-
+    columns = Columns(model.task, other_class(model, other), threshold, top_k, probabilities)
+    table = TextTable.open(Source(data, text or (), encoding=encoding, sheet=sheet), model.fields)
+    predictor = bulk.on_cluster(ray, folder, device) if ray else bulk.here(model)
+    if output is None and not ray:
+        model.load_backbones()  # so that a damaged model prints no header
     # Bars would break up rows that go to the same screen.
     progress = Progress() if output is None and sys.stdout.isatty() else TerminalProgress()
-    if output is None:
-        with progress.stage(f"Predicting {counted(job.rows, 'row')}", job.rows) as advance:
-            write_csv(sys.stdout, header, rows(stream_results(job, advance)))
-        return
-    journal = fill_journal(job, output, progress)
-    write_table(output, header, rows(journal.results(job.chunks())))
-    journal.file.unlink()
-    progress.note(f"Wrote {output}.")
-
-
-def _count_rows(table: Table, columns: list[int]) -> tuple[int, int]:
-    """All the rows, and those with no text."""
-    total, blank = 0, []
-    for number, cells in table.rows():
-        total += 1
-        if row_text(cells, columns) is None:
-            blank.append(number)
-    if blank:
-        warn(
-            f"{table.path}: no text, and so no prediction, in {counted(len(blank), 'row')} "
-            f"({row_numbers(blank)})."
-        )
-    return total, len(blank)
-
-
-def _renamed(columns: list[str], added: list[str]) -> list[str]:
-    """An earlier run's columns make way for the new ones."""
-    names = list(columns)
-    for place, name in enumerate(columns):
-        while name in added and (names[place] == name or names[place] in columns):
-            names[place] = f"previous_{names[place]}"
-    if changed := [name for name in names if name not in columns]:
-        warn(f"The table already has predictions. They are kept as {listing(changed)}.")
-    return names
+    tally = Tally(model.summary.length_limit)
+    predict_table(table, output, columns, predictor, model_digest(folder), tally, progress)
+    if output is not None:
+        progress.note(f"Wrote {output}.")

@@ -6,10 +6,9 @@ from typing import Annotated
 from typer import Option
 
 from autoseq._cli import options
+from autoseq._cli.models import labelled_for, open_model
 from autoseq._core.terminal import TerminalProgress
-from autoseq._data.examples import only_classifiers
-from autoseq._data.files import Source, read_known
-from autoseq._storage.locate import locate
+from autoseq._data.files import Source
 
 
 def report(
@@ -22,19 +21,18 @@ def report(
         Option(metavar="FILE", help="Labelled rows for the charts. Default: the held-out rows."),
     ] = None,
     text: options.TextColumns = None,
-    label: options.LabelColumn = None,
+    label: options.LabelColumns = None,
+    sheet: options.Sheet = None,
     device: options.Device = None,
     encoding: options.Encoding = None,
 ) -> None:
     """Write one HTML page on how far to trust a classifier, and why."""
-    manifest, progress = locate(model_dir), TerminalProgress()
-    only_classifiers(manifest.span, "A report")
-    source = Source(test, text or (), label, encoding) if test else None
-    examples = read_known(source, manifest.fields, manifest.classes) if source else None
+    from autoseq._model.model import only_classifiers
+    from autoseq._report.page import write_report
 
-    from autoseq._report.page import check_report_path, write_report
-    from autoseq._storage.folder import load_classifier
-
-    check_report_path(output)
-    write_report(load_classifier(manifest, device), examples, output, progress)
+    model, progress, examples = open_model(model_dir, device), TerminalProgress(), None
+    only_classifiers(model.task, "A report")
+    if test:
+        examples = labelled_for(model, Source(test, text or (), label or (), encoding, sheet))
+    write_report(model, examples, output, progress)
     progress.note(f"Wrote {output}.")

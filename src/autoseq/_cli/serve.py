@@ -8,10 +8,10 @@ from typing import Annotated
 from typer import Option
 
 from autoseq._cli import options
+from autoseq._cli.models import open_model
 from autoseq._core.errors import AutoSeqError
 from autoseq._core.extras import require
 from autoseq._core.terminal import TerminalProgress
-from autoseq._storage.locate import locate
 
 
 def serve(
@@ -23,15 +23,14 @@ def serve(
     device: options.Device = None,
 ) -> None:
     """Answer predictions over HTTP, with a page for trying a text."""
-    manifest = locate(model_dir)
-    require("Serving", "serve", "fastapi", "uvicorn")
+    model = open_model(model_dir, device)
+    require("Serving", None, "fastapi", "uvicorn")
 
     import uvicorn
 
     from autoseq._serve.app import make_app
-    from autoseq._storage.folder import load_classifier
 
-    app = make_app(load_classifier(manifest, device))
+    app = make_app(model.load_backbones())
     server = uvicorn.Server(uvicorn.Config(app, log_level="error", access_log=False))
     with _listen(host, port) as listener, suppress(KeyboardInterrupt):
         address = f"[{host}]" if ":" in host else host

@@ -1,20 +1,17 @@
 """`autoseq suggest`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from autoseq._cli import options
-from autoseq._core.errors import AutoSeqError, counted
+from autoseq._cli.figures import check_spares_inputs
+from autoseq._cli.models import open_model
+from autoseq._core.errors import counted
 from autoseq._core.terminal import TerminalProgress
-from autoseq._data.cells import folded
-from autoseq._data.columns import LABEL
-from autoseq._data.examples import only_classifiers
-from autoseq._data.files import Source, input_columns, row_text
-from autoseq._data.writing import check_output, write_csv, write_table
-from autoseq._storage.locate import locate
+from autoseq._data.files import Source, labelling_of
+from autoseq._data.write_back import RowEdit, check_write_back, write_back
 
 
 def suggest(
@@ -23,37 +20,28 @@ def suggest(
     count: Annotated[int, Option("-n", metavar="N", help="How many rows to pick.")] = 20,
     output: options.TableOutput = None,
     text: options.TextColumns = None,
+    sheet: options.Sheet = None,
     seed: options.Seed = 0,
     device: options.Device = None,
     encoding: options.Encoding = None,
 ) -> None:
     """Pick the rows to label next, as a table to fill in."""
-    manifest, source = locate(model_dir), Source(pool, text or (), None, encoding)
-    only_classifiers(manifest.span, "Suggesting rows")
-    table = source.open(manifest.fields)
-    columns = input_columns(table, source, manifest.fields)
+    from autoseq._library import suggestion
+
+    model, progress = open_model(model_dir, device), TerminalProgress()
+    labelling = labelling_of(Source(pool, text or (), encoding=encoding, sheet=sheet), model.fields)
+    table, added = labelling.table, [] if labelling.label_columns else labelling.label_names
     if output is not None:
-        check_output(output, count)
-        if output.exists() and output.samefile(pool):
-            raise AutoSeqError(f"-o would replace the pool, {pool}. Name another file.")
-
-    from autoseq._storage.folder import load_classifier
-    from autoseq._trust import suggestion
-
-    suggestion.check_count(count)
-    model, progress = load_classifier(manifest, device), TerminalProgress()
-    picks = suggestion.suggest(
-        model, table.rows(), lambda row: row_text(row[1], columns), count, seed, progress
+        check_spares_inputs(output, [pool])
+    check_write_back(table, output, count, added)
+    picks = suggestion.suggest(model, labelling.rows(), lambda row: row.text, count, seed, progress)
+    numbers, emptied = {row.number for row in picks}, dict.fromkeys(labelling.label_columns)
+    edits = (
+        RowEdit([None] * len(added), emptied if number in numbers else {}, keep=number in numbers)
+        for number, _ in table.rows()
     )
-    label = manifest.fields.label or LABEL
-    kept = [place for place, name in enumerate(table.columns) if folded(name) != folded(label)]
-    header = [*(table.columns[place] for place in kept), label]
-    rows = [[*(cells[place] for place in kept), None] for _, cells in picks]
-    if output is None:
-        write_csv(sys.stdout, header, rows)
-    else:
-        write_table(output, header, rows)
+    write_back(table, output, added, edits)
     progress.note(
-        f"Picked {counted(len(rows), 'row')}. Fill in {label!r}, add them to the training table "
-        "and fit again."
+        f"Picked {counted(len(picks), 'row')}. Fill in {labelling.label_names[0]!r}, add them to "
+        "the training table and fit again."
     )

@@ -1,8 +1,12 @@
 """The one error and the one warning that callers need to know."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
+
+_SPEAKS_OF_FLAGS = ContextVar("speaks_of_flags", default=False)
 
 
 class AutoSeqError(ValueError):
@@ -15,6 +19,23 @@ class AutoSeqWarning(UserWarning):
 
 def warn(message: str) -> None:
     warnings.warn(message, AutoSeqWarning, stacklevel=2)
+
+
+def option(name: str, value: object = None) -> str:
+    """A setting as the caller would type it: a flag in a command, and an argument in Python."""
+    if _SPEAKS_OF_FLAGS.get():
+        flag = "--" + name.replace("_", "-")
+        return flag if value is None or value is True else f"{flag} {value}"
+    return name if value is None else f"{name}={value!r}"
+
+
+@contextmanager
+def speaking_of_flags() -> Iterator[None]:
+    token = _SPEAKS_OF_FLAGS.set(True)
+    try:
+        yield
+    finally:
+        _SPEAKS_OF_FLAGS.reset(token)
 
 
 def cause_of(error: Exception) -> str:

@@ -1,24 +1,63 @@
-"""Published models, by hub name or folder."""
+"""Published models, by folder, hub name or `name@revision`."""
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, TypeVar
 
 from autoseq._core.errors import AutoSeqError, cause_of
+
+Loaded = TypeVar("Loaded")
+
+
+def fetch(name: str, load: Callable[..., Loaded], **options: Any) -> Loaded:
+    """Call a hub loader on what is already downloaded, so that a slow hub delays nothing."""
+    repository, revision = _repository_and_revision(name)
+    try:
+        return load(repository, revision=revision, local_files_only=True, **options)
+    except Exception:  # each library has its own error for a file that is not there
+        if Path(name).is_dir():
+            raise
+    return load(repository, revision=revision, **options)
 
 
 def model_file(name: str, file_name: str) -> Path:
     from huggingface_hub import hf_hub_download
 
-    return Path(name, file_name) if Path(name).is_dir() else Path(hf_hub_download(name, file_name))
+    if Path(name).is_dir():
+        return Path(name, file_name)
+    return Path(fetch(name, hf_hub_download, filename=file_name))
+
+
+def has_file(name: str, file_name: str) -> bool:
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    if Path(name).is_dir():
+        return Path(name, file_name).is_file()
+    if (cached := _cached(name, file_name)) is not None:
+        return isinstance(cached, str)  # the cache also records the files that do not exist
+    try:
+        return model_file(name, file_name).is_file()
+    except RemoteEntryNotFoundError:
+        return False
 
 
 def revision_of(name: str) -> str | None:
     """The commit of a downloaded checkpoint, which names its folder in the hub's cache."""
-    from huggingface_hub import try_to_load_from_cache
-
-    cached = None if Path(name).is_dir() else try_to_load_from_cache(name, "config.json")
+    cached = None if Path(name).is_dir() else _cached(name, "config.json")
     return Path(cached).parent.name if isinstance(cached, str) else None
+
+
+def fingerprint(name: str) -> str:
+    """Changes whenever the checkpoint does."""
+    if Path(name).is_dir():
+        files = sorted(file for file in Path(name).resolve().rglob("*") if file.is_file())
+        state = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+        return hashlib.sha256(repr(state).encode()).hexdigest()
+    repository, _ = _repository_and_revision(name)
+    first_file = "config.json" if has_file(name, "config.json") else "modules.json"
+    return f"{repository}@{model_file(name, first_file).parent.name}"
 
 
 def licence_of(name: str) -> str | None:
@@ -26,10 +65,20 @@ def licence_of(name: str) -> str | None:
     from huggingface_hub import metadata_load
 
     try:
-        licence = (metadata_load(model_file(name, "README.md")) or {}).get("license")
+        card = metadata_load(model_file(name, "README.md")) if has_file(name, "README.md") else {}
     except Exception:  # a finished fit must not be lost for a line of its model card
         return None
+    licence = (card or {}).get("license")
     return str(licence) if licence else None
+
+
+def login_advice(error: BaseException | None) -> str:
+    """The hub answers alike for a wrong name and for a repository that needs a login."""
+    while error is not None:
+        if getattr(getattr(error, "response", None), "status_code", None) in (401, 403):
+            return " If it is private or gated, get access to it and run: hf auth login"
+        error = error.__cause__
+    return ""
 
 
 @contextmanager
@@ -37,9 +86,24 @@ def opening(name: str) -> Iterator[None]:
     """Turn the many ways in which a checkpoint can fail into one message."""
     try:
         yield
+    except AutoSeqError:
+        raise
     except Exception as error:
-        cause = cause_of(error)
         raise AutoSeqError(
-            f"Cannot load the checkpoint {name!r}: {cause}. Check its name or folder, and the "
-            "network if it has not been downloaded yet."
+            f"Cannot load the checkpoint {name!r}: {cause_of(error)}. Check its name or folder, "
+            f"and the network if it has not been downloaded yet.{login_advice(error)}"
         ) from error
+
+
+def _repository_and_revision(name: str) -> tuple[str, str | None]:
+    if Path(name).is_dir():
+        return name, None
+    repository, _, revision = name.partition("@")
+    return repository, revision or None
+
+
+def _cached(name: str, file_name: str) -> object:
+    from huggingface_hub import try_to_load_from_cache
+
+    repository, revision = _repository_and_revision(name)
+    return try_to_load_from_cache(repository, file_name, revision=revision)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from rich import progress as bars
 from rich.console import Console
 
-from autoseq._core.progress import Advance, Progress
+from autoseq._core.progress import Progress, ProgressCallback
 
 LOG_SECONDS = 15
 
@@ -20,7 +20,7 @@ def printable(text: object) -> str:
 
 class TerminalProgress(Progress):
     @contextmanager
-    def stage(self, title: str, total: int | None = None) -> Iterator[Advance]:
+    def stage(self, title: str, total: int | None = None) -> Iterator[ProgressCallback]:
         console = Console(stderr=True)
         if not console.is_terminal:
             yield self._logger(title, total)
@@ -47,7 +47,7 @@ class TerminalProgress(Progress):
     def note(self, message: str) -> None:
         print(printable(message), file=sys.stderr, flush=True)
 
-    def _logger(self, title: str, total: int | None) -> Advance:
+    def _logger(self, title: str, total: int | None) -> ProgressCallback:
         self.note(title)
         started = logged = time.monotonic()
         done = 0

@@ -169,14 +169,6 @@ def _check_label_types(labels: list[Label]) -> None:
         )
 
 
-def only_classifiers(span: Span | None, what: str) -> None:
-    if span:
-        raise AutoSeqError(
-            f"{what} needs a classifier, and this model predicts numbers. "
-            "`autoseq evaluate` says how well."
-        )
-
-
 def multi_label_examples(
     fields: Fields, texts: list[Text], classes: list[Label], label_sets: Iterable[Iterable[int]]
 ) -> Examples:

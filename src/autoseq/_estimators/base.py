@@ -1,6 +1,7 @@
 """What the classifier and the regressor share."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import fields
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -14,12 +15,15 @@ from autoseq._core.errors import AutoSeqError
 from autoseq._core.progress import Progress
 from autoseq._core.terminal import TerminalProgress
 from autoseq._data.arrays import read_texts
-from autoseq._data.examples import Examples, Text
-from autoseq._export.export import export_classifier
-from autoseq._methods.job import plan_job
-from autoseq._methods.settings import ByClass, Settings
-from autoseq._model.classifier import Classifier
-from autoseq._storage.folder import save_classifier
+from autoseq._data.examples import Codebook, Examples, Text
+from autoseq._job.job import plan_job
+from autoseq._job.settings import ByClass, Settings
+from autoseq._library.searching import search
+from autoseq._methods.fitting import fit_model
+from autoseq._model.model import Model
+from autoseq._model.predictions import Predictions
+from autoseq._storage.export import export_model
+from autoseq._storage.writing import save_model
 
 
 class Estimator(BaseEstimator):
@@ -35,6 +39,7 @@ class Estimator(BaseEstimator):
         phrases: ByClass | None = None,
         descriptions: ByClass | None = None,
         budget: float | str | None = None,
+        join: bool = False,
         device: str | None = None,
         random_state: int | np.random.RandomState | None = 0,
         verbose: bool = False,
@@ -48,6 +53,7 @@ class Estimator(BaseEstimator):
         self.phrases = phrases
         self.descriptions = descriptions
         self.budget = budget
+        self.join = join
         self.device = device
         self.random_state = random_state
         self.verbose = verbose
@@ -55,19 +61,26 @@ class Estimator(BaseEstimator):
     def save(self, path: str | PathLike[str], *, keep_text: bool = True) -> None:
         """Write a folder that `autoseq.load` opens anywhere, with no network.
 
-        A classifier's folder holds its training texts, unless `keep_text` is false.
+        Parameters
+        ----------
+        path : a new or empty folder, or an earlier model's
+        keep_text : whether a classifier's folder holds its training texts
         """
-        save_classifier(self._fitted(), Path(path), keep_text)
+        save_model(self._fitted(), Path(path), keep_text)
 
     def export(
         self, path: str | PathLike[str], *, int8: bool = False, check: Any = None
     ) -> dict[str, float]:
         """Write an ONNX folder that predicts without torch, and give its agreement with this model.
 
-        `check` holds the texts to compare them on. The default is the training rows.
+        Parameters
+        ----------
+        path : a new or empty folder, or an earlier export's
+        int8 : whether to round the weights to 8 bits
+        check : texts to compare the two on; None for the training rows
         """
         texts = [] if check is None else self._texts(check)
-        return export_classifier(self._fitted(), Path(path), int8, texts, self._progress())
+        return export_model(self._fitted(), Path(path), int8, texts, self._progress())
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -75,40 +88,62 @@ class Estimator(BaseEstimator):
         return tags
 
     def _settings(self) -> Settings:
-        options = self.get_params()
-        seed = options.pop("random_state")
+        seed = self.random_state
         if seed is None or isinstance(seed, np.random.RandomState):
             seed = int(check_random_state(seed).randint(2**31 - 1))
-        del options["verbose"]
-        return Settings(**options, seed=seed)
+        parameters = self.get_params()
+        shared = {field.name for field in fields(Settings)} & set(parameters)
+        return Settings(**{name: parameters[name] for name in shared}, seed=seed)
 
     def _progress(self) -> Progress:
         return TerminalProgress() if self.verbose else Progress()
 
-    def _fit(self, train: Examples, dev: Examples | None, pool: Sequence[Text] = ()) -> Self:
-        job = plan_job(self._settings(), train, dev, self._progress(), pool)
+    def _fit(
+        self,
+        train: Examples,
+        dev: Examples | None,
+        pool: Sequence[Text] = (),
+        codebook: Codebook | None = None,
+    ) -> Model:
+        progress = self._progress()
+        model = fit_model(plan_job(self._settings(), train, dev, progress, pool, codebook))
+        for note in model.summary.notes:
+            progress.note(note)
+        return model
 
-        from autoseq._methods.fitting import fit_classifier
+    def _search(self, examples: Examples, beam: int) -> dict[str, Any]:
+        own = self._settings()
+        settings = Settings(
+            "autoseq",
+            model=own.search_model or own.model,
+            template=own.template,
+            device=own.device,
+            seed=own.seed,
+        )
+        return search(settings, examples, beam, self._progress())
 
-        return self._adopt(fit_classifier(job))
-
-    def _adopt(self, classifier: Classifier) -> Self:
-        self._classifier = classifier
-        self.phrases_ = classifier.phrase_by_class
-        self.estimate_ = classifier.summary.estimate
+    def _adopt(self, model: Model) -> Self:
+        self._model = model
+        self.phrases_ = model.phrase_by_class
+        self.estimate_ = model.summary.estimate
+        self.notes_ = model.summary.notes
+        self.n_features_in_ = len(model.fields.names)
+        self.__dict__.pop("feature_names_in_", None)
+        if model.fields.given:
+            self.feature_names_in_ = np.array(model.fields.names, dtype=object)
         return self
 
-    def _fitted(self) -> Classifier:
+    def _fitted(self) -> Model:
         check_is_fitted(self)
-        return self._classifier
+        return self._model
 
     def _texts(self, data: Any) -> list[Text]:
         return read_texts(data, self._fitted().fields)[1]
 
-    def _predicted(self, data: Any, output: Callable[..., np.ndarray]) -> np.ndarray:
+    def _predictions(self, data: Any, labels_only: bool = False) -> Predictions:
         texts = self._texts(data)
         with self._progress().stage("Predicting", len(texts)) as advance:
-            return output(texts, advance)
+            return self._fitted().predict(texts, advance, labels_only)
 
 
 def from_pair(pair: Any, name: str, read: Callable[[Any, Any], Examples]) -> Examples | None:

@@ -1,5 +1,6 @@
 """The scikit-learn classifier."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -7,45 +8,54 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassifierMixin
 
-from autoseq._data.arrays import read_labelled, read_texts
-from autoseq._data.examples import Examples, Fields, Label, known_examples, training_examples
-from autoseq._data.files import sample
+from autoseq._data.array_labels import read_targets
+from autoseq._data.arrays import read_examples, read_texts
+from autoseq._data.examples import Examples, Label, Text
 from autoseq._estimators.base import Estimator, from_pair
-from autoseq._methods.job import POOL_ROWS
-from autoseq._methods.settings import ByClass, Shares
-from autoseq._model.classifier import Classifier
+from autoseq._estimators.codebooks import Classes, as_codebook
+from autoseq._job.settings import ByClass, Shares
+from autoseq._library import scoring, suggestion
+from autoseq._library.bulk import Texts
+from autoseq._model.model import Model
+from autoseq._model.tasks import MultiLabel
 from autoseq._report.page import write_report
-from autoseq._trust import acceptance, audit, suggestion
+from autoseq._trust import acceptance, audit
 
 
 class AutoSeqClassifier(ClassifierMixin, Estimator):
-    """A few-shot text classifier that ties each class to a phrase.
+    """A text classifier from a few labelled rows.
 
     Parameters
     ----------
-    method : "auto", "autoseq", "autoword", "manual", "finetune", "prompt-tuning", "adapter"
-        or "pet"
-    preset : "fast", "balanced" or "paper"
+    method : "auto", "encoder", or one of the paper's: "autoseq", "autoword", "manual", "finetune",
+        "prompt-tuning", "adapter" or "pet"
+    preset : "fast", "balanced", "thorough" or "paper"
     model : a T5 checkpoint's hub name or folder; None for the method's default
     search_model : the T5 checkpoint that searches for phrases; None for the default
-    sentence_model : a BERT sentence encoder's hub name or folder ("auto" only)
+    sentence_model : a sentence-transformers model's hub name or folder ("auto" and "encoder")
     template : the input around the blank, as in "{text} It was [MASK]."
     phrases : class to phrase, or a JSON file of that; replaces the search
-    descriptions : class to a short description, or a JSON file of that ("auto" only)
-    budget : the longest that fitting should take, as seconds or "5m" ("auto" only)
+    descriptions : class to a short description, or a JSON file of that ("auto" and "encoder")
+    budget : the longest that fitting should take, as seconds or "5m" ("auto" and "encoder")
     class_shares : class to its share of the real data, or a JSON file of that; None for the
-        shares of the training rows
+        shares of the pool or, with none, of the training rows
+    classes : a codebook, as a list of names, a dict from name to description or a table; with one,
+        any or all of the labels may be None
+    join : whether a row's texts are parts of one text, and not a pair
+    multi_label : whether a label such as "a; b" is two; lists and matrices need no such word
+    other : what `predict` answers for a text that is unlike every class
     device : "cpu", "cuda", "cuda:1" or "mps"; None for the fastest available
     random_state : the seed; None for a new one each fit
     verbose : whether to show progress on standard error
 
     Attributes
     ----------
-    classes_ : the sorted labels, in the order of `predict_proba`'s columns
+    classes_ : the labels, in the order of `predict_proba`'s columns
     phrases_ : class to phrase
     class_shares_ : the shares that the predictions and the estimate assume
-    estimate_ : `accuracy` on rows held out in fitting, with the `low` and `high` end of its
-        90% interval; None if no class had a row to spare
+    estimate_ : `accuracy` (with several labels a row, `micro_f1`) on rows held out in fitting,
+        with the `low` and `high` end of its 90% interval; None if no row could be held out
+    notes_ : the choices that the fit made, such as on the language, a sentence each
     """
 
     def __init__(
@@ -61,6 +71,10 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
         descriptions: ByClass | None = None,
         budget: float | str | None = None,
         class_shares: Shares | None = None,
+        classes: Classes | None = None,
+        join: bool = False,
+        multi_label: bool = False,
+        other: Label | None = None,
         device: str | None = None,
         random_state: int | np.random.RandomState | None = 0,
         verbose: bool = False,
@@ -75,43 +89,147 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
             phrases=phrases,
             descriptions=descriptions,
             budget=budget,
+            join=join,
             device=device,
             random_state=random_state,
             verbose=verbose,
         )
         self.class_shares = class_shares
+        self.classes = classes
+        self.multi_label = multi_label
+        self.other = other
 
-    def fit(self, X: Any, y: Any, *, dev: tuple[Any, Any] | None = None, pool: Any = None) -> Self:
-        """Learn from strings, tuples of strings or a data frame.
+    def fit(
+        self, X: Any, y: Any = None, *, dev: tuple[Any, Any] | None = None, pool: Any = None
+    ) -> Self:
+        """Learn from labelled texts, and from unlabelled ones.
 
-        `dev` is (texts, labels). `pool` is unlabelled texts, to estimate the class shares from.
+        Parameters
+        ----------
+        X : strings, tuples of strings or a data frame
+        y : a label for each row; for several a row, lists of labels or a 0/1 matrix
+        dev : (texts, labels) to choose by, which are never trained on
+        pool : unlabelled texts
         """
-        train = training_examples(*read_labelled(X, y))
-        unlabelled = [] if pool is None else sample(read_texts(pool, train.fields)[1], POOL_ROWS, 0)
-        return self._fit(train, _known(dev, "dev", train.fields, train.classes), unlabelled)
+        codebook = as_codebook(self.classes)
+        train = read_examples(X, y, codebook=codebook, join=self.join, multi_label=self.multi_label)
+        several, unlabelled = train.label_sets is not None, list[Text]()
+        if codebook:
+            labelled = set(train.row_numbers)
+            texts = read_texts(X, train.fields)[1]
+            unlabelled += [text for row, text in enumerate(texts) if row not in labelled]
+        if pool is not None:
+            unlabelled += read_texts(pool, train.fields)[1]
+
+        def known(texts: Any, labels: Any) -> Examples:
+            return read_examples(
+                texts, labels, fields=train.fields, classes=train.classes, multi_label=several
+            )
+
+        unlabelled = [text for text in unlabelled if all(map(str.strip, text))]
+        model = self._fit(train, from_pair(dev, "dev", known), unlabelled, codebook)
+        if isinstance(model.task, MultiLabel) and y is not None:
+            as_matrix = read_targets(y, train.classes, multi_label=True).columns is not None
+            model = replace(model, task=replace(model.task, as_matrix=as_matrix))
+        return self._adopt(model)
+
+    def predict(self, X: Any, *, other: Label | None = None) -> np.ndarray:
+        """Each row's label or, with several a row, its labels as `y` had them: a list or 0/1.
+
+        Parameters
+        ----------
+        X : texts, as for `fit`
+        other : the answer for a text unlike every class, in place of the estimator's own `other`
+
+        A text that the model cannot read gets `other`, an empty list or an empty string. Numbers
+        and booleans have no empty value, so it then gets the commonest class. All come with a
+        warning.
+        """
+        other, task = self._other(other), self._fitted().task
+        predictions = self._predictions(X, labels_only=True)
+        if isinstance(task, MultiLabel):
+            if task.as_matrix:
+                return predictions.decisions(other)[:, : len(task.classes)].astype(int)
+            return np.fromiter((own or [] for own in predictions.answers(other)), dtype=object)
+        commonest = task.classes[np.argmax(self._fitted().summary.class_shares)]
+        no_answer = "" if isinstance(commonest, str) else commonest
+        answers = [no_answer if own is None else own for own in predictions.answers(other)]
+        is_alike = other is None or type(other) is type(commonest)
+        return np.array(answers, dtype=self.classes_.dtype if is_alike else object)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Probabilities of shape (rows, classes)."""
-        return self._predicted(X, self._fitted().probabilities)
+        """Probabilities of shape (rows, classes). With several labels a row, each has its own."""
+        return self._predictions(X).probabilities
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The most probable label of each row."""
-        best = self._predicted(X, self._fitted().best_classes)
-        return self.classes_[best]
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """The logarithms of `predict_proba`."""
+        return np.log(np.maximum(self.predict_proba(X), np.finfo(float).tiny))
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Logits of shape (rows, classes) or, for two rival classes, the second's lead.
+
+        With several labels a row, each is positive from its label's threshold up.
+        """
+        logits, task = self._predictions(X).logits, self._fitted().task
+        if isinstance(task, MultiLabel):
+            return logits - task.prior_logits(np.array(task.thresholds))
+        return logits[:, 1] - logits[:, 0] if len(task.classes) == 2 else logits
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose answer is wholly right."""
+        if isinstance(self._fitted().task, MultiLabel):
+            examples, other = self._known(X, y, self.other), self._other(None)
+            chosen = self._predictions(X).decisions(other)
+            right = (chosen == self._fitted().task.targets(examples)).all(1)
+        else:
+            right = self.predict(X).astype(object) == np.asarray(y, dtype=object).reshape(-1)
+        return float(np.average(right, weights=sample_weight))
+
+    def evaluate(self, X: Any, y: Any) -> dict[str, Any]:
+        """`accuracy`, `macro_f1`, `ece`, `rows`, and each of the `classes`' figures with intervals.
+
+        Parameters
+        ----------
+        X, y : test texts and their labels, as for `fit`
+        """
+        examples = self._known(X, y, self.other)
+        return scoring.evaluate(self._fitted(), examples, self.other, self._progress())
+
+    def count(self, X: Any, *, checked: tuple[Any, Any] | None = None) -> dict[str, Any]:
+        """Under `shares`, each class's `share` of the texts, from `low` to `high` at 90%.
+
+        Parameters
+        ----------
+        X : the texts to count
+        checked : (texts, labels) for a random sample of X, which corrects any model's count
+        """
+        texts = [text for text in self._texts(X) if all(map(str.strip, text))]
+        sample = from_pair(checked, "checked", lambda x, y: self._known(x, y, self.other))
+        table = Texts(lambda: texts, len(texts))
+        return scoring.count(self._fitted(), table, sample, self.other, self._progress())
 
     def accept(self, X: Any, precision: float = 0.95) -> np.ndarray:
-        """True for the rows that need no review, so that `precision` of them are right.
+        """True for the rows that need no review. Warns if the labels cannot promise that.
 
-        Warns if there are too few labels to promise that.
+        Parameters
+        ----------
+        X : texts, as for `fit`
+        precision : the share of accepted rows that should be right
         """
         rule = acceptance.acceptance_rule(self._fitted(), precision)
         acceptance.warn_if_unproven(rule)
-        return self.predict_proba(X).max(1) >= rule.threshold
+        return self._predictions(X).accepted(rule.threshold)
 
     def suggest(self, X: Any, n: int = 20) -> np.ndarray:
-        """The indices of the `n` unlabelled rows most worth labelling."""
+        """The indices of the rows most worth labelling.
+
+        Parameters
+        ----------
+        X : unlabelled texts
+        n : how many to pick
+        """
         model, texts = self._fitted(), self._texts(X)
-        rows = [place for place, text in enumerate(texts) if all(map(str.strip, text))]
+        rows = [row for row, text in enumerate(texts) if all(map(str.strip, text))]
         picks = suggestion.suggest(model, rows, texts.__getitem__, n, 0, self._progress())
         return np.array(picks, dtype=int)
 
@@ -123,17 +241,50 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
         return audit.audit(self._fitted())
 
     def report(self, path: str | PathLike[str], *, test: tuple[Any, Any] | None = None) -> None:
-        """Write one HTML page on how far to trust the model. `test` is (texts, labels)."""
+        """Write one HTML page on how far to trust the model.
+
+        Parameters
+        ----------
+        path : a file that ends in .html
+        test : (texts, labels), which overrule the held-out rows
+        """
+        examples = from_pair(test, "test", self._known)
+        write_report(self._fitted(), examples, Path(path), self._progress())
+
+    def search(self, X: Any, y: Any, *, beam: int = 50) -> dict[str, Any]:
+        """The paper's search for phrases: each class's `candidates`, and the best `mappings`.
+
+        It needs no fit, and changes none.
+
+        Parameters
+        ----------
+        X, y : texts and their labels, as for `fit`
+        beam : the candidates to keep for each class
+        """
+        return self._search(read_examples(X, y, join=self.join), beam)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def _adopt(self, model: Model) -> Self:
+        classes = model.classes
+        # NumPy would round integers past 63 bits to floats.
+        is_plain = not any(isinstance(name, str) or abs(name) >= 2**63 for name in classes)
+        self.classes_ = np.array(classes, dtype=None if is_plain else object)
+        self.class_shares_ = dict(zip(classes, model.summary.class_shares, strict=True))
+        return super()._adopt(model)
+
+    def _other(self, given: Label | None) -> Label | None:
+        other = self.other if given is None else given
+        self._fitted().check_other(other)
+        return other
+
+    def _known(self, X: Any, y: Any, other: Label | None = None) -> Examples:
         model = self._fitted()
-        examples = _known(test, "test", model.fields, model.classes)
-        write_report(model, examples, Path(path), self._progress())
-
-    def _adopt(self, classifier: Classifier) -> Self:
-        classes = classifier.classes
-        self.classes_ = np.array(classes, dtype=object if isinstance(classes[0], str) else None)
-        self.class_shares_ = dict(zip(classes, classifier.summary.class_shares, strict=True))
-        return super()._adopt(classifier)
-
-
-def _known(pair: Any, name: str, fields: Fields, classes: list[Label]) -> Examples | None:
-    return from_pair(pair, name, lambda x, y: known_examples(*read_labelled(x, y, fields), classes))
+        classes = list(model.classes)
+        if other is not None and other not in classes:
+            classes.append(other)
+        several = isinstance(model.task, MultiLabel)
+        return read_examples(X, y, fields=model.fields, classes=classes, multi_label=several)

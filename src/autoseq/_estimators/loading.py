@@ -1,27 +1,45 @@
 """From a saved folder to the estimator that made it."""
 
+from contextlib import suppress
 from os import PathLike
 from typing import Any
 
+from autoseq._core.errors import AutoSeqError
 from autoseq._estimators.classifier import AutoSeqClassifier
 from autoseq._estimators.regressor import AutoSeqRegressor
-from autoseq._storage.folder import load_classifier
+from autoseq._job.methods import METHODS
+from autoseq._model.model import Model
+from autoseq._model.tasks import Regression
 from autoseq._storage.locate import locate
+from autoseq._storage.reading import load_model
 
 
 def load(path: str | PathLike[str], *, device: str | None = None) -> Any:
-    """Open a saved or exported model, by folder or hub name.
+    """Open a saved, exported or distilled model. It needs its folder no further.
 
-    It is an `AutoSeqClassifier` or an `AutoSeqRegressor`, as it was when fitted.
+    Parameters
+    ----------
+    path : a folder, or a name on the Hugging Face hub
+    device : "cpu", "cuda", "cuda:1" or "mps"; None for the fastest available
+
+    Returns an `AutoSeqClassifier` or an `AutoSeqRegressor`, as it was when fitted.
     """
-    model = load_classifier(locate(path), device)
-    fit = model.summary
-    estimator = (AutoSeqRegressor if model.span else AutoSeqClassifier)(
-        method=fit.method,
+    model = load_model(locate(path), device).load_backbones()
+    if model.kept_rows:
+        with suppress(AutoSeqError):  # predictions do without them, and the rest will say so
+            model.kept_rows.get()
+    return as_estimator(model, device)
+
+
+def as_estimator(model: Model, device: str | None) -> Any:
+    fit, has_t5 = model.summary, {"t5", "roberta"} & set(model.backbones)
+    estimator = AutoSeqRegressor if isinstance(model.task, Regression) else AutoSeqClassifier
+    return estimator(
+        # Fitting a student again fits a new teacher.
+        method=fit.method if fit.method in METHODS else "auto",
         preset=fit.preset,
-        model=fit.base_model,
+        model=fit.base_model if has_t5 else None,
         device=device,
         random_state=fit.seed,
         **fit.options,
-    )
-    return estimator._adopt(model)
+    )._adopt(model)

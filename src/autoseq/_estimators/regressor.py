@@ -1,6 +1,6 @@
 """The scikit-learn regressor."""
 
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import RegressorMixin
@@ -8,12 +8,14 @@ from sklearn.base import RegressorMixin
 from autoseq._data.arrays import read_rated
 from autoseq._data.examples import Examples, rated_examples
 from autoseq._estimators.base import Estimator, from_pair
+from autoseq._library import scoring
+from autoseq._model.tasks import Regression
 
 
 class AutoSeqRegressor(RegressorMixin, Estimator):
     """Predicts a number as a mixture of two poles, "low" and "high", each tied to a phrase.
 
-    It takes the parameters of `AutoSeqClassifier`, less `class_shares`. `phrases` and
+    It takes the parameters of `AutoSeqClassifier`, less those about classes. `phrases` and
     `descriptions` are keyed by "low" and "high".
 
     Attributes
@@ -24,14 +26,37 @@ class AutoSeqRegressor(RegressorMixin, Estimator):
     """
 
     def fit(self, X: Any, y: Any, *, dev: tuple[Any, Any] | None = None) -> Self:
-        """Learn from strings, tuples of strings or a data frame. `dev` is (texts, values)."""
-        train = rated_examples(*read_rated(X, y))
+        """Learn from texts and their values.
 
-        def read(texts: Any, values: Any) -> Examples:
+        Parameters
+        ----------
+        X : strings, tuples of strings or a data frame
+        y : a number for each row
+        dev : (texts, values) to choose by, which are never trained on
+        """
+        train = rated_examples(*read_rated(X, y, join=self.join))
+
+        def known(texts: Any, values: Any) -> Examples:
             return rated_examples(*read_rated(texts, values, train.fields), train.span)
 
-        return self._fit(train, from_pair(dev, "dev", read))
+        return self._adopt(self._fit(train, from_pair(dev, "dev", known)))
 
     def predict(self, X: Any) -> np.ndarray:
         """A value for each row, within the range of the training values."""
-        return self._fitted().values(self._predicted(X, self._fitted().probabilities))
+        return np.array(self._fitted().task.answers(self._predictions(X).probabilities))
+
+    def evaluate(self, X: Any, y: Any) -> dict[str, Any]:
+        """`pearson`, `mae` and `rows`.
+
+        Parameters
+        ----------
+        X, y : test texts and their values, as for `fit`
+        """
+        model = self._fitted()
+        span = cast(Regression, model.task).span
+        examples = rated_examples(*read_rated(X, y, model.fields), span)
+        return scoring.evaluate(model, examples, None, self._progress())
+
+    def search(self, X: Any, y: Any, *, beam: int = 50) -> dict[str, Any]:
+        """As `AutoSeqClassifier.search`, for the two poles."""
+        return self._search(rated_examples(*read_rated(X, y, join=self.join)), beam)

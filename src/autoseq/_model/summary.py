@@ -1,4 +1,4 @@
-"""What a classifier remembers of its fit. None of it affects prediction."""
+"""What a model remembers of its fit. None of it affects prediction."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,9 +9,11 @@ from autoseq._data.examples import Text
 
 PART_NAMES = {
     "phrases": "the phrases",
+    "names": "likeness to the class names",
     "encoder": "T5's encoder",
     "decoder": "T5's decoder",
     "sentence": "the sentence encoder",
+    "multilingual": "the multilingual encoder",
 }
 
 
@@ -25,29 +27,42 @@ class Summary:
     # The other settings that were given, so that a loaded estimator refits alike.
     options: dict[str, Any]
     training_rows: int
-    # `accuracy` (or `pearson`), `low` and `high`, or None where no row could be held out.
+    # `accuracy`, `micro_f1` or `pearson`, with `low` and `high`. None if no row was held out.
     estimate: dict[str, float] | None
-    # Each kind of evidence's share in the prediction.
+    # Each head's share in the prediction.
     parts: dict[str, float]
     # The class shares that the predictions and the estimate assume.
     class_shares: list[float]
+    # What each class is called in front of the networks.
+    phrases: list[str]
+    # How much of a row is read, in words for the user.
+    length_limit: str
     # For each class, the `phrase`, `score` (Eq. 2) and `contrastive` (Eq. 4) of what was searched.
     candidates: list[list[dict[str, Any]]] = field(default_factory=list)
     # Each checkpoint's licence, as its card on the hub states it.
     licences: dict[str, str | None] = field(default_factory=dict)
+    # Choices that the fit made for the user, a sentence each.
+    notes: list[str] = field(default_factory=list)
+    # The unlabelled rows that it learnt from.
+    pool_rows: int = 0
+    # Whether its texts called for the multilingual encoder.
+    multilingual: bool = False
 
     def estimate_in_words(self) -> str:
         if (estimate := self.estimate) is None:
+            if not self.training_rows:
+                return "There is no estimate of its accuracy, since no row is labelled."
             return "There is no estimate: too few rows could be held out."
+        low, high = estimate["low"], estimate["high"]
         if "pearson" in estimate:
             return (
-                f"Estimated correlation: {estimate['pearson']:.2f} (90% interval "
-                f"{estimate['low']:.2f} to {estimate['high']:.2f}), on data like the labelled rows."
+                f"Estimated correlation: {estimate['pearson']:.2f} (90% interval {low:.2f} to "
+                f"{high:.2f}), on data like the labelled rows."
             )
-        return (
-            f"Estimated accuracy: {estimate['accuracy']:.0%} (90% interval {estimate['low']:.0%} "
-            f"to {estimate['high']:.0%}), on texts like the labelled ones, at the assumed shares."
-        )
+        interval = f"(90% interval {low:.0%} to {high:.0%}), on texts like the labelled ones"
+        if "micro_f1" in estimate:
+            return f"Estimated micro-F1: {estimate['micro_f1']:.0%} {interval}."
+        return f"Estimated accuracy: {estimate['accuracy']:.0%} {interval}, at the assumed shares."
 
 
 @dataclass(frozen=True)
@@ -55,9 +70,17 @@ class HeldOut:
     """Logits for labelled rows, from a model that had not learnt from them."""
 
     logits: np.ndarray  # [rows, classes]
-    labels: np.ndarray  # [rows]: places in the classes
-    rows: np.ndarray  # [rows]: places in the training rows, followed by any dev rows
+    targets: np.ndarray  # [rows, classes]
+    rows: np.ndarray  # [rows]: indices in the training rows, followed by any dev rows
     numbers: np.ndarray  # [rows]: row numbers in the user's table, or indices in their list
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def labels(self) -> np.ndarray:
+        """[rows]: indices in the classes, where a row has one."""
+        return self.targets.argmax(1)
 
 
 @dataclass(frozen=True)
@@ -65,5 +88,6 @@ class KeptRows:
     """The training rows, followed by any dev rows. The only part of a model that holds them."""
 
     texts: list[Text]
-    labels: list[int]
+    # For each row, the indices of its classes.
+    label_sets: list[list[int]]
     numbers: list[int]

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from autoseq._core.metrics import CALIBRATION_BINS, calibration_error, confidence_bins
 from autoseq._core.progress import Progress
 from autoseq._data.cells import as_text
 from autoseq._data.examples import Examples, Text
 from autoseq._data.files import sample
-from autoseq._model.blend import softmax
-from autoseq._model.classifier import Classifier
+from autoseq._model.likeness import directions
+from autoseq._model.metrics import CALIBRATION_BINS, calibration_error, confidence_bins
+from autoseq._model.model import Model
 from autoseq._model.summary import PART_NAMES
+from autoseq._model.tasks import softmax
 from autoseq._trust.acceptance import PRECISIONS, Curve, acceptance_rule
 from autoseq._trust.audit import audit, confusion_matrix, labelled_row
 from autoseq._trust.estimate import estimate_accuracy, row_weights
-from autoseq._trust.likeness import directions
 
 MISTAKES, NEIGHBOURS, CANDIDATES = 8, 2, 5
 MATRIX_CLASSES = 12
@@ -45,10 +45,10 @@ class Scored:
         return self.probabilities.argmax(1) == self.labels
 
 
-def report_content(model: Classifier, test: Examples | None, progress: Progress) -> dict[str, Any]:
+def report_content(model: Model, test: Examples | None, progress: Progress) -> dict[str, Any]:
     scored = _test_rows(model, test, progress) if test else _held_out_rows(model)
     summary, names = model.summary, [as_text(name) for name in model.classes]
-    phrases = {name: phrase.text for name, phrase in zip(names, model.phrases, strict=True)}
+    phrases = dict(zip(names, summary.phrases, strict=True))
     content: dict[str, Any] = {
         "summary": summary,
         "fields": model.fields.names,
@@ -74,24 +74,24 @@ def report_content(model: Classifier, test: Examples | None, progress: Progress)
     }
 
 
-def _test_rows(model: Classifier, test: Examples, progress: Progress) -> Scored:
+def _test_rows(model: Model, test: Examples, progress: Progress) -> Scored:
     with progress.stage("Scoring the test rows", len(test)) as advance:
-        probabilities = model.probabilities(test.texts, advance)
+        probabilities = model.predict(test.texts, advance).probabilities
     weights = np.full(len(test), 1 / len(test))
     return Scored(probabilities, np.array(test.labels), weights, test.row_numbers, test.texts, None)
 
 
-def _held_out_rows(model: Classifier) -> Scored:
+def _held_out_rows(model: Model) -> Scored:
     held, places = model.held_out, model.held_out.rows.tolist()
     texts = [model.kept.texts[place] for place in places] if model.kept else None
     weights = row_weights(held.labels, model.summary.class_shares)
     return Scored(softmax(held.logits), held.labels, weights, held.numbers.tolist(), texts, places)
 
 
-def _class(model: Classifier, place: int) -> dict[str, Any]:
+def _class(model: Model, place: int) -> dict[str, Any]:
     found = model.summary.candidates[place] if model.summary.candidates else []
     after = sorted(found, key=lambda candidate: -candidate["contrastive"])
-    phrase = model.phrases[place].text
+    phrase = model.summary.phrases[place]
     return {
         "name": as_text(model.classes[place]),
         "phrase": phrase,
@@ -114,7 +114,7 @@ def _reliability(scored: Scored) -> list[dict[str, float]]:
     ]
 
 
-def _rule(model: Classifier, scored: Scored, precision: float) -> dict[str, Any]:
+def _rule(model: Model, scored: Scored, precision: float) -> dict[str, Any]:
     rule = acceptance_rule(model, precision)
     accepted = scored.weights * (scored.confidence >= rule.threshold)
     coverage = float(accepted.sum())
@@ -134,7 +134,7 @@ def _matrix(scored: Scored, names: list[str]) -> dict[str, Any]:
     return {"rows": rows, "is_whole": len(shown) == len(names)}
 
 
-def _mistakes(model: Classifier, scored: Scored) -> list[dict[str, Any]]:
+def _mistakes(model: Model, scored: Scored) -> list[dict[str, Any]]:
     wrong = np.flatnonzero(~scored.right)
     worst = wrong[np.argsort(-scored.confidence[wrong], kind="stable")[:MISTAKES]].tolist()
     return [
@@ -150,7 +150,7 @@ def _mistakes(model: Classifier, scored: Scored) -> list[dict[str, Any]]:
     ]
 
 
-def _neighbours(model: Classifier, scored: Scored, rows: list[int]) -> list[list[dict[str, Any]]]:
+def _neighbours(model: Model, scored: Scored, rows: list[int]) -> list[list[dict[str, Any]]]:
     kept = model.kept
     if kept is None or scored.texts is None or not rows:
         return [[] for _ in rows]
@@ -161,5 +161,5 @@ def _neighbours(model: Classifier, scored: Scored, rows: list[int]) -> list[list
         nearest = [places[index] for index in np.argsort(-likeness)[: NEIGHBOURS + 1]]
         itself = scored.places and scored.places[row]
         others = [place for place in nearest if place != itself][:NEIGHBOURS]
-        found.append([labelled_row(model, p, kept.numbers[p], kept.labels[p]) for p in others])
+        found.append([labelled_row(model, p, kept.numbers[p], kept.label_sets[p]) for p in others])
     return found

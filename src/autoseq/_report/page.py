@@ -11,7 +11,7 @@ from autoseq._core.errors import AutoSeqError, counted
 from autoseq._core.progress import Progress
 from autoseq._data.cells import as_text
 from autoseq._data.examples import Examples
-from autoseq._model.classifier import Classifier
+from autoseq._model.model import Model
 from autoseq._report.content import report_content
 from autoseq._trust.acceptance import Curve
 
@@ -24,7 +24,7 @@ def check_report_path(path: Path) -> None:
     check_writable(path)
 
 
-def write_report(model: Classifier, test: Examples | None, path: Path, progress: Progress) -> None:
+def write_report(model: Model, test: Examples | None, path: Path, progress: Progress) -> None:
     check_report_path(path)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("autoseq._report"),

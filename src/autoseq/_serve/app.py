@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import re
-from importlib import metadata, resources
+from importlib import resources
 from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request
@@ -12,11 +12,12 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from autoseq._core.errors import counted, listing
+from autoseq._core.installed import version
 from autoseq._data.cells import as_text, is_blank
 from autoseq._data.examples import Text
-from autoseq._model.classifier import Classifier
+from autoseq._model.model import Model
+from autoseq._model.tasks import Regression
 from autoseq._serve import batcher, schema
-from autoseq._text.checks import TextTally
 
 _PAGE = resources.files("autoseq._serve").joinpath("page.html").read_text("utf-8")
 _REFUSALS: dict[int | str, dict[str, Any]] = {
@@ -26,15 +27,14 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def make_app(model: Classifier) -> FastAPI:
+def make_app(model: Model) -> FastAPI:
     # FastAPI's own documentation pages load scripts from the internet.
-    app = FastAPI(
-        title="autoseq", version=metadata.version("autoseq"), docs_url=None, redoc_url=None
-    )
+    app = FastAPI(title="autoseq", version=version(), docs_url=None, redoc_url=None)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=schema.MAX_BODY_BYTES)
     app.exception_handler(RequestValidationError)(_explain)
-    names, most = [as_text(name) for name in model.classes], model.prompt.max_tokens
-    queue = batcher.Batcher(lambda texts: model.chunk_probabilities(texts, TextTally(most)))
+    names = [as_text(name) for name in model.classes]
+    is_regressor = isinstance(model.task, Regression)
+    queue = batcher.Batcher(model.predict_quietly)
 
     @app.post("/predict", responses=_REFUSALS)
     async def predict(question: schema.Question) -> schema.Answer | schema.Answers:
@@ -42,7 +42,7 @@ def make_app(model: Classifier) -> FastAPI:
         rows = [question.text] if question.text is not None else question.texts or []
         texts = [_text(row, place, model.fields.names) for place, row in enumerate(rows)]
         try:
-            probabilities = await queue.submit(texts)
+            predictions = await queue.submit(texts)
         except batcher.QueueFullError:
             message = f"Over {batcher.MAX_WAITING_ROWS:,} rows would be waiting. Try again shortly."
             raise HTTPException(429, message, {"Retry-After": "1"}) from None
@@ -50,10 +50,13 @@ def make_app(model: Classifier) -> FastAPI:
             schema.Answer(
                 prediction=prediction,
                 confidence=confidence,
-                probabilities=None if model.span else dict(zip(names, row, strict=True)),
+                probabilities=None if is_regressor else dict(zip(names, row, strict=True)),
             )
-            for (prediction, confidence), row in zip(
-                model.answers(probabilities), probabilities.tolist(), strict=True
+            for prediction, confidence, row in zip(
+                predictions.answers(),
+                predictions.confidences(),
+                predictions.probabilities.tolist(),
+                strict=True,
             )
         ]
         return answers[0] if question.text is not None else schema.Answers(predictions=answers)
@@ -65,14 +68,14 @@ def make_app(model: Classifier) -> FastAPI:
     @app.get("/info")
     async def info() -> schema.Info:
         return schema.Info(
-            kind="regressor" if model.span else "classifier",
+            kind="regressor" if is_regressor else "classifier",
             fields=list(model.fields.names),
             classes=model.classes,
-            phrases={name: p.text for name, p in zip(names, model.phrases, strict=True)},
+            phrases=dict(zip(names, model.summary.phrases, strict=True)),
             estimate=model.summary.estimate,
             method=model.summary.method,
             base_model=model.summary.base_model,
-            exported=model.engine.exported,
+            exported=model.exported,
             limits={
                 "body_bytes": schema.MAX_BODY_BYTES,
                 "rows": schema.MAX_ROWS,

@@ -4,9 +4,8 @@ import asyncio
 from collections import deque
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from autoseq._data.examples import Text
+from autoseq._model.predictions import Predictions
 
 MAX_WAITING_ROWS = 2048
 BATCH_ROWS = 256
@@ -19,13 +18,13 @@ class QueueFullError(Exception):
 class Batcher:
     """One batch runs at a time, and whatever arrives meanwhile makes up the next."""
 
-    def __init__(self, run: Callable[[Sequence[Text]], np.ndarray]) -> None:
+    def __init__(self, run: Callable[[Sequence[Text]], Predictions]) -> None:
         self._run = run
-        self._waiting: deque[tuple[Sequence[Text], asyncio.Future[np.ndarray]]] = deque()
+        self._waiting: deque[tuple[Sequence[Text], asyncio.Future[Predictions]]] = deque()
         self._worker: asyncio.Task[None] | None = None
         self.waiting_rows = 0
 
-    async def submit(self, texts: Sequence[Text]) -> np.ndarray:
+    async def submit(self, texts: Sequence[Text]) -> Predictions:
         if self.waiting_rows + len(texts) > MAX_WAITING_ROWS:
             raise QueueFullError
         answer = asyncio.get_running_loop().create_future()
@@ -37,7 +36,7 @@ class Batcher:
 
     async def _drain(self) -> None:
         while self._waiting:
-            batch: list[tuple[slice, asyncio.Future[np.ndarray]]] = []
+            batch: list[tuple[slice, asyncio.Future[Predictions]]] = []
             rows: list[Text] = []
             while self._waiting and (
                 not batch or len(rows) + len(self._waiting[0][0]) <= BATCH_ROWS

@@ -29,7 +29,7 @@ class Question(BaseModel):
 
 
 class Answer(BaseModel):
-    prediction: Label
+    prediction: Label | list[Label] | None
     confidence: float | None = Field(description="Null for a regressor.")
     probabilities: dict[str, float] | None = Field(description="By class. Null for a regressor.")
 

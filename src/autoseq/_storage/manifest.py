@@ -1,37 +1,45 @@
 """autoseq.json: what marks a folder as a model, and says what it takes and gives."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from autoseq._core.atomic import check_writable
 from autoseq._core.errors import AutoSeqError
-from autoseq._data.examples import Fields, Label, Span
-
-FORMAT = "autoseq-model"
-FORMAT_VERSION = 2
-MANIFEST = "autoseq.json"
+from autoseq._data.examples import Fields
+from autoseq._model.tasks import Task
+from autoseq._storage.files import blaming
+from autoseq._storage.migrations import upgraded_manifest
+from autoseq._storage.schema import FORMAT, FORMAT_VERSION, MANIFEST, Manifest
 
 
 @dataclass(frozen=True)
-class Manifest:
+class ModelFolder:
     """Enough to check a table against, before any weights load."""
 
-    folder: Path
-    fields: Fields
-    classes: list[Label]
-    span: Span | None
-    method: str
-    exported: bool
-    entries: dict[str, Any]
+    path: Path
+    manifest: Manifest
+    task: Task
+    # autoseq.json as it is on disk, at whichever version.
+    stored: dict[str, Any]
+
+    @property
+    def fields(self) -> Fields:
+        return self.manifest.fields
+
+    @property
+    def exported(self) -> bool:
+        return all(entry.runtime == "onnx" for entry in self.manifest.backbones.values())
 
 
 def check_destination(folder: Path) -> None:
     """A model replaces only an earlier model or an empty folder."""
-    if folder.resolve() == Path.cwd() or folder.resolve().is_mount():
+    if folder.resolve() == Path.cwd() or os.path.ismount(folder.resolve()):
         raise AutoSeqError(f"Cannot replace the folder {folder} itself. Name a folder inside it.")
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         try:
@@ -44,44 +52,46 @@ def check_destination(folder: Path) -> None:
     check_writable(folder)
 
 
-def read_manifest(folder: Path) -> Manifest:
-    entries = _any_manifest(folder)
-    if (version := entries.get("format_version")) not in range(1, FORMAT_VERSION + 1):
+def open_folder(folder: Path) -> ModelFolder:
+    stored = _any_manifest(folder)
+    version = stored.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
         raise AutoSeqError(
             f"{folder / MANIFEST} has format version {version}, and this autoseq reads versions "
             f"up to {FORMAT_VERSION}. Upgrade autoseq."
         )
-    with reading(folder / MANIFEST):
-        if version == 1:
-            entries = _from_version_1(entries)
-        fields = Fields(tuple(entries["fields"]), entries["fields_named"], entries["label_column"])
-        classes = [entry["label"] for entry in entries["classes"]]
-        span = entries["span"] and Span(**entries["span"])
-        method, exported = entries["fit"]["method"], entries["engine"] == "onnx"
-        return Manifest(folder, fields, classes, span, method, exported, entries)
+    with blaming(folder / MANIFEST):
+        is_sealed = version not in (1, 2) or "checksum" in stored
+        if is_sealed and stored["checksum"] != _checksum(stored):
+            raise ValueError("its checksum is wrong")
+        try:
+            manifest = Manifest.model_validate(upgraded_manifest(stored, folder))
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise ValueError(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+        return ModelFolder(folder, manifest, manifest.task.task(), stored)
 
 
-@contextmanager
-def reading(file: Path) -> Iterator[Path]:
-    """Blame `file` for whatever goes wrong."""
-    try:
-        yield file
-    except Exception as error:  # tokenizers and onnxruntime raise nothing narrower
-        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        raise AutoSeqError(
-            f"{file} is missing or damaged ({cause.splitlines()[0]}). "
-            "Copy the model folder again, or fit anew."
-        ) from error
+def write_manifest(manifest: Manifest, folder: Path) -> None:
+    entries = json.loads(json.dumps(manifest.model_dump()))
+    write_json(entries | {"checksum": _checksum(entries)}, folder / MANIFEST, indent=1)
 
 
-def _from_version_1(entries: dict[str, Any]) -> dict[str, Any]:
-    return entries | {"engine": "t5", "span": None, "holds_training_text": False}
+def write_json(content: Any, file: Path, indent: int | None = None) -> None:
+    text = json.dumps(content, indent=indent, ensure_ascii=False)
+    file.write_text(text + "\n", "utf-8", errors="backslashreplace")
+
+
+def _checksum(entries: dict[str, Any]) -> str:
+    """Of the content, so that a change of line ends or indentation is no damage."""
+    content = {name: value for name, value in entries.items() if name != "checksum"}
+    return f"{zlib.crc32(json.dumps(content).encode()):08x}"
 
 
 def _any_manifest(folder: Path) -> dict[str, Any]:
     if not folder.is_dir():
-        raise AutoSeqError(f"{folder} is not a folder. Give the one that `autoseq fit -o` wrote.")
-    with reading(folder / MANIFEST) as file:
+        raise AutoSeqError(f"{folder} is not a folder. Give the one that a model was saved to.")
+    with blaming(folder / MANIFEST) as file:
         entries = json.loads(file.read_bytes())
         if not isinstance(entries, dict) or entries.get("format") != FORMAT:
             raise ValueError("not an autoseq model")

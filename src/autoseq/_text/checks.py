@@ -1,63 +1,26 @@
-"""What users should hear about texts and phrases that T5 cannot take whole."""
+"""What T5 must be able to take, checked before its weights are fetched."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from autoseq._core.errors import AutoSeqError, counted, listing, warn
-from autoseq._text.prompt import MAX_PHRASE_TOKENS, EncodedRow, Phrase, Prompt
-
-# Shares of a text's characters that the vocabulary cannot spell.
-UNREADABLE = 0.5
-_IMPAIRED = 0.1
-_MULTILINGUAL = (
-    "For other scripts, fit with multilingual checkpoints: --model google/mt5-base and, with the "
-    "method 'auto', --sentence-model sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2."
-)
+from autoseq._core.errors import AutoSeqError, counted, listing, option, warn
+from autoseq._text.prompt import MAX_PHRASE_TOKENS, Phrase, Prompt
+from autoseq._text.vocabulary import UNREADABLE
 
 
-@dataclass
-class TextTally:
-    """Counts troubled rows over any number of batches, for one warning at the end."""
-
-    max_tokens: int
-    rows: int = 0
-    shortened: int = 0
-    unreadable: int = 0
-    impaired: int = 0
-
-    def add(self, rows: Iterable[EncodedRow]) -> None:
-        for row in rows:
-            self.rows += 1
-            self.shortened += row.shortened
-            self.unreadable += row.unknown_share > UNREADABLE
-            self.impaired += row.unknown_share > _IMPAIRED
-
-    def absorb(self, other: "TextTally") -> None:
-        for count in ("rows", "shortened", "unreadable", "impaired"):
-            setattr(self, count, getattr(self, count) + getattr(other, count))
-
-    def report(self) -> None:
-        if self.shortened:
-            warn(f"Shortened {counted(self.shortened, 'row')} to {self.max_tokens} tokens.")
-        if self.unreadable:
-            warn(
-                f"Mostly unknown tokens in {counted(self.unreadable, 'row')}. Such text gets the "
-                f"same probability for every class. {_MULTILINGUAL}"
-            )
-        elif 2 * self.impaired > self.rows:
-            warn(f"Many unknown tokens in {counted(self.impaired, 'row')}. {_MULTILINGUAL}")
-
-
-def check_training_texts(prompt: Prompt, texts: Iterable[Sequence[str]]) -> TextTally:
-    tally = TextTally(prompt.max_tokens)
-    tally.add(map(prompt.encode, texts))
-    if 2 * tally.unreadable > tally.rows:
+def check_readable(prompt: Prompt, texts: Sequence[Sequence[str]]) -> None:
+    unreadable = sum(prompt.encode(text).unknown_share > UNREADABLE for text in texts)
+    if 2 * unreadable > len(texts):
         raise AutoSeqError(
-            f"{tally.unreadable:,} of {counted(tally.rows, 'row')} are mostly unknown tokens to "
-            f"this model, so it cannot learn from them. {_MULTILINGUAL}"
+            f"{unreadable:,} of {counted(len(texts), 'row')} are mostly unknown tokens to this "
+            "model, so it cannot learn from them. The default method reads other scripts, and so "
+            f"does a multilingual checkpoint, as in {option('model', 'google/mt5-base')}."
         )
-    return tally
+
+
+def warn_of_long_rows(prompt: Prompt, texts: Sequence[Sequence[str]]) -> None:
+    if shortened := sum(prompt.encode(text).shortened for text in texts):
+        warn(f"Shortened {counted(shortened, 'row')} to {prompt.max_tokens} tokens.")
 
 
 def checked_phrases(prompt: Prompt, texts: Sequence[str]) -> list[Phrase]:

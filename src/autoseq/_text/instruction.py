@@ -20,10 +20,16 @@ def open_question(fields: int) -> Template:
     return Template((*parts, f" How do {'the two' if fields == 2 else 'they'} relate?"), None)
 
 
+def options_fit(prompt: Prompt, phrases: Sequence[Phrase]) -> bool:
+    return len(prompt.vocabulary.encode(_options(phrases))) <= MAX_OPTION_TOKENS
+
+
 def with_options(prompt: Prompt, phrases: Sequence[Phrase]) -> Prompt:
     """The question and then the phrases, listed as in Flan's training. A cloze stays as it is."""
-    options = " OPTIONS: " + " ".join(f"- {phrase.text}" for phrase in phrases)
-    too_long = len(prompt.vocabulary.encode(options)) > MAX_OPTION_TOKENS
-    if too_long or prompt.template.after is not None:
+    if prompt.template.after is not None or not options_fit(prompt, phrases):
         return prompt
-    return replace(prompt, template=Template((*prompt.template.before, options), None))
+    return replace(prompt, template=Template((*prompt.template.before, _options(phrases)), None))
+
+
+def _options(phrases: Sequence[Phrase]) -> str:
+    return " OPTIONS: " + " ".join(f"- {phrase.text}" for phrase in phrases)

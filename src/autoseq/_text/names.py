@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from autoseq._text.checks import UNREADABLE, checked_phrases
+from autoseq._text.checks import checked_phrases
 from autoseq._text.prompt import MAX_PHRASE_TOKENS, Phrase, Prompt
+from autoseq._text.vocabulary import UNREADABLE
 
 
 def tidy(name: object) -> str:

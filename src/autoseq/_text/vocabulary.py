@@ -5,8 +5,10 @@ import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
 
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
+# Shares of a text's characters that a vocabulary cannot spell.
+UNREADABLE, IMPAIRED = 0.5, 0.1
 WORD_START = "▁"
 _SENTINEL = re.compile(r"▁?<extra_id_(\d+)>")
 
@@ -38,13 +40,8 @@ class Vocabulary:
         return text if len(offsets) <= tokens else text[: offsets[tokens][0]]
 
     def unknown_share(self, text: str) -> float:
-        """The share of a text's visible characters that no token spells."""
         encoding = self.tokenizer.encode(text, add_special_tokens=False)
-        if self.unknown not in encoding.ids:
-            return 0.0
-        spans = zip(encoding.ids, encoding.offsets, strict=True)
-        unknown = "".join(text[start:end] for token, (start, end) in spans if token == self.unknown)
-        return len("".join(unknown.split())) / max(1, len("".join(text.split())))
+        return unknown_share(text, encoding, self.unknown)
 
     @cached_property
     def phrase_tokens(self) -> list[int]:
@@ -76,3 +73,13 @@ class Vocabulary:
             return [token]
         piece = str(self.tokenizer.id_to_token(token)).lstrip(WORD_START)
         return self.encode(piece[:1]) + self.encode(piece[1:])
+
+
+def unknown_share(text: str, encoding: Encoding, unknown_token: int | None) -> float:
+    """The share of a text's visible characters that no token spells, as far as it was encoded."""
+    if unknown_token not in encoding.ids:
+        return 0.0
+    spans = zip(encoding.ids, encoding.offsets, strict=True)
+    unknown = "".join(text[start:end] for token, (start, end) in spans if token == unknown_token)
+    encoded = text[: max(end for _, end in encoding.offsets)]
+    return len("".join(unknown.split())) / max(1, len("".join(encoded.split())))

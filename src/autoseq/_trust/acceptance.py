@@ -8,10 +8,10 @@ import numpy as np
 from scipy.stats import beta
 
 from autoseq._core.errors import AutoSeqError, counted, listing, warn
-from autoseq._data.examples import Span, only_classifiers
-from autoseq._model.blend import softmax
-from autoseq._model.classifier import Classifier
-from autoseq._trust.estimate import CONFIDENCE, row_weights
+from autoseq._model.model import Model, only_classifiers
+from autoseq._model.predictions import Predictions
+from autoseq._model.tasks import Task
+from autoseq._trust.estimate import CONFIDENCE, held_out_weights
 
 # The lower end of an interval as wide as the estimate's.
 RISK = (1 - CONFIDENCE) / 2
@@ -44,60 +44,72 @@ class Rule:
     precision: float
     # Accept at this confidence or above. Infinite where nothing can be accepted.
     threshold: float
-    # None where the labels support the promise.
-    more_labels: int | None
+    # Whether the labels support the promise.
+    proven: bool
+    # About how many more would, if the model stays as good. None if it is not good enough.
+    more_labels: int | None = None
 
 
-def check_precision(precision: object, span: Span | None) -> None:
-    only_classifiers(span, "A precision")
+def check_precision(precision: object, task: Task) -> None:
+    only_classifiers(task, "A precision")
     if not isinstance(precision, Real) or not 0 < float(precision) < 1:
         raise AutoSeqError(
             f"The precision needs a number between 0 and 1, as in 0.95, not {listing([precision])}."
         )
 
 
-def held_out_curve(model: Classifier) -> Curve:
-    held = model.held_out
-    if not len(held.labels):
+def held_out_curve(model: Model) -> Curve:
+    held, task = model.held_out, model.task
+    predictions = Predictions.of(task, held.logits)
+    if not len(held) or predictions.confidence is None:
         return Curve(*[np.empty(0)] * 4)
-    probabilities = softmax(held.logits)
-    weights = row_weights(held.labels, model.summary.class_shares)
-    return Curve.of(probabilities.max(1), probabilities.argmax(1) == held.labels, weights)
+    right = task.agree(predictions.probabilities, held.targets)
+    weights = held_out_weights(task, held, model.summary.class_shares)
+    return Curve.of(predictions.confidence, right, weights)
 
 
-def acceptance_rule(model: Classifier, precision: float) -> Rule:
-    check_precision(precision, model.span)
-    curve, labelled = held_out_curve(model), model.summary.training_rows
+def acceptance_rule(model: Model, precision: float) -> Rule:
+    check_precision(precision, model.task)
+    return rule_from(held_out_curve(model), precision, model.summary.training_rows)
+
+
+def rule_from(curve: Curve, precision: float, labelled: int) -> Rule:
+    """A row must itself be as sure as the whole is promised to be.
+
+    Otherwise a model that is mostly right would pass its coin tosses along with the rest.
+    """
+    if not len(curve.thresholds):
+        return Rule(precision, math.inf, proven=False)
     proven = _lower_bound(curve.precision, curve.rows) >= precision
     if proven.any():
-        return Rule(precision, float(curve.thresholds[proven].min()), None)
-
-    # Unproven, so lean on calibration: each row must itself be as sure as the whole is promised to
-    # be, and the held-out rows that were as sure must bear that out.
+        return Rule(precision, max(precision, float(curve.thresholds[proven].min())), proven=True)
+    # Unproven, so lean on calibration, if the held-out rows that were as sure bear it out.
     sure = np.flatnonzero(curve.thresholds >= precision)
-    if not len(sure):
-        return Rule(precision, math.inf, _rounded(max(labelled, _rows_to_prove(1, precision))))
+    borne_out = sure[curve.precision[sure] >= precision]
+    if not len(borne_out):
+        return Rule(precision, math.inf, proven=False)
+    last = borne_out[-1]
     # A run of right answers overstates the truth, so expect no more than the model itself does.
-    expected = min(curve.precision[sure[-1]], curve.thresholds[sure].mean())
-    growth = _rows_to_prove(max(expected, (1 + precision) / 2), precision) / curve.rows[sure[-1]]
-    borne_out = curve.thresholds[sure][curve.precision[sure] >= precision]
-    all_borne_out = curve.precision[sure[-1]] >= precision
-    threshold = precision if all_borne_out else float(borne_out.min(initial=math.inf))
-    return Rule(precision, threshold, _rounded(labelled * (growth - 1)))
+    expected = min(curve.precision[last], curve.thresholds[: last + 1].mean())
+    growth = _rows_to_prove(max(expected, (1 + precision) / 2), precision) / curve.rows[last]
+    threshold = precision if last == sure[-1] else float(curve.thresholds[last])
+    return Rule(precision, threshold, proven=False, more_labels=_rounded(labelled * (growth - 1)))
 
 
 def warn_if_unproven(rule: Rule) -> None:
-    if rule.more_labels is None:
+    if rule.proven:
         return
-    action = (
-        "No row is accepted, since the held-out rows did not reach it at any confidence."
-        if math.isinf(rule.threshold)
-        else f"Rows at a confidence of {rule.threshold:.4g} or more are accepted, as a best guess."
-    )
+    if rule.more_labels is None:
+        warn(
+            f"Too few labels, or too many mistakes, to promise a precision of {rule.precision:g}. "
+            "No row is accepted, since no held-out rows reached it. Mend any labels that `audit` "
+            "lists, label more rows and fit again."
+        )
+        return
     warn(
-        f"Too few labels to promise a precision of {rule.precision:g}. {action} "
-        f"Mend any labels that `audit` lists, label about {counted(rule.more_labels, 'more row')} "
-        "and fit again."
+        f"Too few labels to promise a precision of {rule.precision:g}. Rows at a confidence of "
+        f"{rule.threshold:.4g} or more are accepted, as a best guess. Mend any labels that `audit` "
+        f"lists, label about {counted(rule.more_labels, 'more row')} and fit again."
     )
 
 

@@ -1,85 +1,104 @@
 """Labels that deserve a second look."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from sklearn import metrics
 
 from autoseq._data.cells import folded
-from autoseq._model.blend import softmax
-from autoseq._model.classifier import Classifier
+from autoseq._model.model import Model, only_classifiers
+from autoseq._model.summary import HeldOut
+from autoseq._model.tasks import MultiLabel, Task
 
 # A row is suspect if another class is this many times as likely as its own.
 SUSPECT_ODDS = 1.5
+# With several labels a row, there are many chances of a near miss, so it takes more.
+SUSPECT_LABEL_ODDS = 4
 # Two classes are confused if this share of their rows, and this many, go to each other.
 CONFUSED_SHARE, CONFUSED_ROWS = 0.25, 3
 
 Finding = dict[str, Any]
 
 
-def audit(model: Classifier) -> dict[str, list[Finding]]:
+def audit(model: Model) -> dict[str, list[Finding]]:
+    only_classifiers(model.task, "An audit")
     return {"suspects": suspects(model), "conflicts": conflicts(model), "confused": confused(model)}
 
 
-def suspects(model: Classifier) -> list[Finding]:
+def suspects(model: Model) -> list[Finding]:
     """The most doubtful first."""
-    held, rows = model.held_out, np.arange(len(model.held_out.labels))
-    # Whether a label is wrong does not depend on how common its class is in new data.
-    probabilities = softmax(held.logits - np.log(model.summary.class_shares))
-    odds = probabilities.max(1) / np.maximum(probabilities[rows, held.labels], 1e-300)
+    held = model.held_out
     return [
         {
             **labelled_row(
-                model, int(held.rows[row]), int(held.numbers[row]), int(held.labels[row])
+                model, int(held.rows[row]), int(held.numbers[row]), held.targets[row].nonzero()[0]
             ),
-            "likelier": model.classes[probabilities[row].argmax()],
-            "confidence": round(float(probabilities[row].max()), 4),
+            "likelier": likelier,
+            "confidence": round(confidence, 4),
         }
-        for row in np.argsort(-odds, kind="stable")
-        if odds[row] >= SUSPECT_ODDS
+        for row, likelier, confidence in doubts(model.task, held, model.summary.class_shares)
     ]
 
 
-def conflicts(model: Classifier) -> list[Finding]:
+def doubts(task: Task, held: HeldOut, shares: Sequence[float]) -> list[tuple[int, Any, float]]:
+    """Indices in `held`, each with the answer that it looks like and how sure that is."""
+    probabilities = task.probabilities(held.logits)
+    if isinstance(task, MultiLabel):
+        sureness = np.abs(probabilities - held.targets).max(1)
+        is_suspect = sureness >= SUSPECT_LABEL_ODDS / (1 + SUSPECT_LABEL_ODDS)
+    else:
+        # Whether a label is wrong does not depend on how common its class is in new data.
+        evidence, sureness = held.logits - np.log(shares), probabilities.max(1)
+        lead = evidence.max(1) - (evidence * held.targets).sum(1)
+        is_suspect = (lead >= np.log(SUSPECT_ODDS)) & ~task.agree(probabilities, held.targets)
+    answers, order = task.answers(probabilities), np.argsort(-sureness, kind="stable").tolist()
+    return [(row, answers[row], float(sureness[row])) for row in order if is_suspect[row]]
+
+
+def conflicts(model: Model) -> list[Finding]:
     """Texts that come more than once, with different labels."""
     if (kept := model.kept) is None:
         return []
-    places = defaultdict(list)
-    for place, text in enumerate(kept.texts):
-        places[tuple(map(folded, text))].append(place)
+    groups = defaultdict(list)
+    for row, text in enumerate(kept.texts):
+        groups[tuple(map(folded, text))].append(row)
     return [
-        {
-            "rows": [
-                labelled_row(model, place, kept.numbers[place], kept.labels[place])
-                for place in group
-            ]
-        }
-        for group in places.values()
-        if len({kept.labels[place] for place in group}) > 1
+        {"rows": [labelled_row(model, r, kept.numbers[r], kept.label_sets[r]) for r in group]}
+        for group in groups.values()
+        if len({tuple(kept.label_sets[row]) for row in group}) > 1
     ]
 
 
-def confused(model: Classifier) -> list[Finding]:
+def confused(model: Model) -> list[Finding]:
+    """Labels that may all apply at once do not compete, and so are never confused."""
     held = model.held_out
-    guesses = (held.logits - np.log(model.summary.class_shares)).argmax(1)
-    counts = confusion_matrix(held.labels, guesses, len(model.classes))
+    if isinstance(model.task, MultiLabel) or not len(held):
+        return []
+    counts = confusion_matrix(held.labels, held.logits.argmax(1), len(model.classes))
+    return confused_pairs(counts, model.classes)
+
+
+def confused_pairs(counts: np.ndarray, classes: Sequence[Any]) -> list[Finding]:
     swapped, sizes = np.triu(counts + counts.T, 1), counts.sum(1)
     shares = swapped / np.maximum(sizes[:, None] + sizes, 1)
     pairs = np.argwhere((shares >= CONFUSED_SHARE) & (swapped >= CONFUSED_ROWS))
     return [
-        {"classes": [model.classes[a], model.classes[b]], "share": round(float(shares[a, b]), 4)}
+        {"classes": [classes[a], classes[b]], "share": round(float(shares[a, b]), 4)}
         for a, b in sorted(pairs.tolist(), key=lambda pair: -shares[pair[0], pair[1]])
     ]
 
 
 def confusion_matrix(labels: np.ndarray, guesses: np.ndarray, classes: int) -> np.ndarray:
-    return np.bincount(labels * classes + guesses, minlength=classes**2).reshape(classes, classes)
+    return metrics.confusion_matrix(labels, guesses, labels=np.arange(classes))
 
 
-def labelled_row(model: Classifier, place: int, number: int, label: int) -> Finding:
+def labelled_row(model: Model, row: int, number: int, labels: Sequence[int] | Any) -> Finding:
+    names = [model.classes[label] for label in labels]
     return {
-        "table": "training" if place < model.summary.training_rows else "dev",
+        "table": "training" if row < model.summary.training_rows else "dev",
         "row": number,
-        "text": model.kept and " | ".join(model.kept.texts[place]),
-        "label": model.classes[label],
+        "text": model.kept and " | ".join(model.kept.texts[row]),
+        "label": names if isinstance(model.task, MultiLabel) else names[0],
     }

@@ -1,0 +1,1 @@
+"""BERT and RoBERTa, with our own forward pass on packed rows."""

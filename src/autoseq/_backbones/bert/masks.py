@@ -1,0 +1,34 @@
+"""Phrases scored by a masked language model: as many masks as a phrase has tokens."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import torch
+from torch import Tensor
+
+from autoseq._backbones.bert.network import Bert
+from autoseq._core.batching import Tokens, batches_by_length
+
+
+def filled(network: Bert, rows: Sequence[Tokens], mask: int, count: int) -> Tensor:
+    """[rows, count, vocabulary]: log-probabilities once each row's mask has become `count`."""
+    widened = [
+        [t for token in row for t in [token] * (count if token == mask else 1)] for row in rows
+    ]
+    at_masks = torch.tensor(list(chain(*widened)), device=network.device) == mask
+    return network.word_scores(network.encode(widened)[0][at_masks]).unflatten(0, (-1, count))
+
+
+def mask_scores(
+    network: Bert, rows: Sequence[Tokens], mask: int, targets: Sequence[Tokens]
+) -> Tensor:
+    """[rows, targets]: the sum over a target's tokens, from one pass for each length of target."""
+    scores = torch.empty(len(rows), len(targets), device=network.device)
+    for count in sorted(set(map(len, targets))):
+        places = [place for place, target in enumerate(targets) if len(target) == count]
+        tokens = torch.tensor([targets[place] for place in places], device=network.device)
+        lengths = [len(row) + count for row in rows]
+        for batch in batches_by_length(lengths, network.hardware.batch_tokens, len(rows)):
+            every = filled(network, [rows[index] for index in batch], mask, count)
+            scores[torch.tensor(batch)[:, None], places] = every[:, range(count), tokens].sum(2)
+    return scores

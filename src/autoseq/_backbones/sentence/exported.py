@@ -1,0 +1,37 @@
+"""An exported sentence encoder, on onnxruntime."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from autoseq._backbones.onnx import BATCH_TOKENS, Exported, padded
+from autoseq._backbones.sentence.tokenizer import SentenceTokenizer
+from autoseq._core.batching import batches_by_length
+from autoseq._core.progress import ProgressCallback
+from autoseq._data.examples import Text
+from autoseq._model.backbone import Coverage, Features, Files, empty_features, unit_length
+
+GRAPH = "sentence.onnx"
+
+
+class ExportedSentenceEncoder(Exported):
+    kind = "sentence-onnx"
+
+    def __init__(self, files: Files, settings: dict[str, Any], device: str | None) -> None:
+        super().__init__(files, settings, device)
+        self.tokenizer = SentenceTokenizer.load(files, settings)
+        self._graph, self.max_tokens = self.open_graph(GRAPH), self.tokenizer.max_tokens
+        self.widths = {"sentence": self._graph.run(None, padded([[0, 0]]))[0].shape[1]}
+
+    def coverage(self, texts: Sequence[Text]) -> list[Coverage]:
+        return self.tokenizer.coverage(texts)
+
+    def read(self, texts: Sequence[Text], advance: ProgressCallback) -> Features:
+        rows, features = self.tokenizer.tokens(texts), empty_features(self.widths, len(texts))
+        for batch in batches_by_length(list(map(len, rows)), BATCH_TOKENS, len(rows)):
+            (means,) = self._graph.run(None, padded([rows[index] for index in batch]))
+            features["sentence"][batch] = unit_length(means)
+            advance(len(batch))
+        return features
+
+
+load = ExportedSentenceEncoder

@@ -1,0 +1,34 @@
+"""A published T5 that stays frozen."""
+
+from collections.abc import Sequence
+
+from autoseq._backbones.frozen import Frozen, load_once
+from autoseq._backbones.pytorch.hardware import Hardware
+from autoseq._backbones.t5.backbone import T5Backbone
+from autoseq._backbones.t5.checkpoint import load_network, load_vocabulary
+from autoseq._backbones.t5.network import Network
+from autoseq._core.hub import fingerprint, opening
+from autoseq._text.prompt import Phrase, Prompt
+from autoseq._text.vocabulary import Vocabulary
+
+
+class PublishedT5:
+    """Its tokenizer loads first, so that input can be checked before the big download."""
+
+    def __init__(self, name: str, hardware: Hardware) -> None:
+        self.name, self._hardware = name, hardware
+        with opening(name):
+            self.fingerprint = fingerprint(name)
+
+    def vocabulary(self) -> Vocabulary:
+        return load_once(("vocabulary", self.fingerprint), lambda: load_vocabulary(self.name))
+
+    def network(self) -> Network:
+        key = "t5", self.fingerprint, str(self._hardware.device)
+        return load_once(key, lambda: load_network(self.name, self._hardware))
+
+    def frozen(
+        self, network: Network, prompt: Prompt, phrases: list[Phrase], features: Sequence[str]
+    ) -> Frozen:
+        backbone = T5Backbone(network, prompt, phrases, features)
+        return Frozen(backbone, self.fingerprint)

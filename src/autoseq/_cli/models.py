@@ -1,0 +1,37 @@
+"""A saved model, for the commands that take one. Its networks load only if they are needed."""
+
+from typing import TYPE_CHECKING
+
+from autoseq._data.examples import Examples, Label
+from autoseq._data.files import Source, class_finder, read_known
+
+if TYPE_CHECKING:
+    from autoseq._model.model import Model
+    from autoseq._storage.manifest import ModelFolder
+
+
+def locate(name: str) -> "ModelFolder":
+    from autoseq._storage.locate import locate
+
+    return locate(name)
+
+
+def open_model(name: str, device: str | None) -> "Model":
+    from autoseq._storage.reading import load_model
+
+    return load_model(locate(name), device)
+
+
+def other_class(model: "Model", name: str | None) -> Label | None:
+    """The class of that name, if there is one."""
+    model.check_other(name)
+    index = None if name is None else class_finder(model.classes)(name)
+    return name if index is None else model.classes[index]
+
+
+def labelled_for(model: "Model", source: Source, other: str | None = None) -> Examples:
+    from autoseq._model.tasks import MultiLabel, Regression
+
+    span = model.task.span if isinstance(model.task, Regression) else None
+    several = isinstance(model.task, MultiLabel)
+    return read_known(source, model.fields, model.classes, span, several, other)

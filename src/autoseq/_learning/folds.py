@@ -1,0 +1,53 @@
+"""Which rows a head learns from, and which then validate it."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+FOLDS = 5
+# More dev rows than this would slow a fit without changing its choices.
+DEV_ROWS = 256
+
+
+@dataclass(frozen=True)
+class Folds:
+    train: list[int]
+    validation: list[int]
+    fold_of_row: np.ndarray  # [validation rows]
+
+    @property
+    def has_dev_rows(self) -> bool:
+        return set(self.train).isdisjoint(self.validation)
+
+    def splits(self) -> Iterator[tuple[list[int], np.ndarray]]:
+        """The rows to learn from, and which of the validation rows they leave out."""
+        for fold in np.unique(self.fold_of_row):
+            left_out = self.fold_of_row == fold
+            rows = set(self.train) - set(np.array(self.validation)[left_out].tolist())
+            yield sorted(rows), left_out
+
+
+def make_folds(
+    train: Sequence[int], dev: Sequence[int], labels: Sequence[int], least_rows: int = 2
+) -> Folds:
+    """Dev rows validate if there are any, and otherwise the rows of classes with `least_rows`."""
+    sizes, turns = Counter(labels[row] for row in train), Counter[int]()
+    validation = list(dev) or [row for row in train if sizes[labels[row]] >= least_rows]
+    folds = []
+    for row in validation:
+        folds.append(turns[labels[row]] % FOLDS)
+        turns[labels[row]] += 1
+    return Folds(list(train), validation, np.array(folds, dtype=int))
+
+
+def in_turns(rows: Sequence[int], labels: Sequence[int], seed: int) -> list[int]:
+    """The rows shuffled so that every class gets one before any gets another."""
+    seen: Counter[int] = Counter()
+    turn = {}
+    for row in random.Random(seed).sample(list(rows), len(rows)):
+        turn[row] = seen[labels[row]]
+        seen[labels[row]] += 1
+    return sorted(turn, key=turn.__getitem__)

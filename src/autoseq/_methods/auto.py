@@ -1,0 +1,96 @@
+"""`auto`: heads on a frozen sentence encoder and, wherever it helps, on a frozen Flan-T5."""
+
+from dataclasses import replace
+from os import fspath
+from typing import Any
+
+from autoseq._backbones.pytorch.hardware import choose_hardware
+from autoseq._backbones.t5.network import Network
+from autoseq._backbones.t5.published import PublishedT5
+from autoseq._backbones.t5.tree import Tree
+from autoseq._core.hub import revision_of
+from autoseq._job.job import Job
+from autoseq._methods.frozen.classes import names_mean_something, wants_zero_shot
+from autoseq._methods.frozen.fit import fit_frozen
+from autoseq._methods.frozen.plan import Reader
+from autoseq._methods.frozen.sentences import sentence_plan
+from autoseq._model.model import Model, Source
+from autoseq._paper.search.candidates import candidate_records
+from autoseq._paper.searching import phrases_for_nameless_classes
+from autoseq._paper.startup import Start
+from autoseq._text.checks import checked_phrases
+from autoseq._text.instruction import open_question, options_fit, with_options
+from autoseq._text.names import described_phrases, is_meaningful, name_phrases
+from autoseq._text.prompt import Phrase, Prompt
+from autoseq._text.vocabulary import IMPAIRED
+
+MODEL = "google/flan-t5-base"
+# From this many classes, a T5 that cannot be shown their names adds nothing to a sentence encoder.
+TOO_MANY_CLASSES = 16
+# With more decoder nodes than this, scoring every phrase costs more than reading the text.
+MOST_SCORED_NODES = 96
+
+
+def fit(job: Job) -> Model:
+    hardware = choose_hardware(job.settings.device)
+    t5 = PublishedT5(fspath(job.settings.model or MODEL), hardware)
+    template = job.template or open_question(len(job.train.fields.text_names))
+    question = Prompt(template, t5.vocabulary())
+    phrases = _phrases(job, question)
+    plan = sentence_plan(job, hardware)
+    if not _t5_helps(job, question, phrases):
+        return fit_frozen(job, plan)
+
+    with job.progress.stage(f"Loading {t5.name}"):
+        network = t5.network()
+    candidates: list[list[dict[str, Any]]] = []
+    if _needs_search(job, phrases):
+        phrases, candidates = _searched(job, t5, network, question)
+    prompt, features = with_options(question, phrases), ["encoder", "decoder"]
+    is_scored = job.phrases or job.template or (wants_zero_shot(job) and not candidates)
+    if is_scored and len(Tree(map(prompt.target, phrases))) <= MOST_SCORED_NODES:
+        features.append("phrases")
+    reader = Reader(
+        t5.frozen(network, prompt, phrases, features), Source(t5.name, revision_of(t5.name))
+    )
+    # The first backbone decides whether a row can be read.
+    multilingual = "multilingual" in plan.readers
+    readers = plan.readers | {"t5": reader} if multilingual else {"t5": reader} | plan.readers
+    texts = [phrase.text for phrase in phrases]
+    return fit_frozen(job, replace(plan, readers=readers, phrases=texts, candidates=candidates))
+
+
+def _phrases(job: Job, question: Prompt) -> list[Phrase]:
+    if job.phrases is not None:
+        return checked_phrases(question, job.phrases)
+    descriptions, classes = job.descriptions, job.train.classes
+    if job.has_codebook:  # whose descriptions are sentences, which the sentence encoder reads
+        descriptions = {
+            c: text for c, text in descriptions.items() if not is_meaningful(classes[c])
+        }
+    return described_phrases(question, name_phrases(question, classes), descriptions)
+
+
+def _t5_helps(job: Job, question: Prompt, phrases: list[Phrase]) -> bool:
+    texts = job.sample_texts
+    unspelled = sum(question.encode(text).unknown_share > IMPAIRED for text in texts)
+    if 2 * unspelled > len(texts):
+        return False
+    is_asked_for = job.settings.model or job.phrases or job.template
+    if is_asked_for or len(job.train.fields.text_names) > 1:
+        return True
+    return len(phrases) < TOO_MANY_CLASSES or options_fit(question, phrases)
+
+
+def _needs_search(job: Job, phrases: list[Phrase]) -> bool:
+    if job.phrases or names_mean_something(job) or job.train.label_sets is not None:
+        return False
+    has_rows = all(job.train.texts_by_class())
+    return has_rows and len(phrases) < TOO_MANY_CLASSES
+
+
+def _searched(
+    job: Job, t5: PublishedT5, network: Network, question: Prompt
+) -> tuple[list[Phrase], list[list[dict[str, Any]]]]:
+    found = phrases_for_nameless_classes(job, Start(t5.name, None, network, question))
+    return found.mappings[0], candidate_records(found.candidates)

@@ -1,0 +1,71 @@
+"""Whether a text is like any that the model learnt from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from autoseq._model.heads import LinearHead
+
+NEIGHBOURS = 3
+# The share of texts like the training rows that the cut-off turns away.
+TURNED_AWAY = 0.055
+MOST_EXAMPLES = 4000
+LEAST_ROWS = 4
+
+
+@dataclass(frozen=True)
+class Familiarity:
+    backbone: str
+    feature: str
+    examples: np.ndarray  # [pieces, width]: unit vectors of the training texts
+    cut_off: float
+    # How widely the training texts' own scores vary.
+    spread: float
+    # With many classes, a text that is like none also gets a low logit for each from this head.
+    head: str | None = None
+    logit_weight: float = 0.0
+
+    @classmethod
+    def fitting(
+        cls,
+        backbone: str,
+        feature: str,
+        vectors: np.ndarray,
+        rows: np.ndarray,
+        head: tuple[str, np.ndarray] | None = None,
+    ) -> "Familiarity | None":
+        """Each training piece is scored against other rows' pieces, as a new text would be.
+
+        `head` is a name, and its held-out logits for each piece.
+        """
+        # A repeated text would vouch for itself.
+        _, distinct = np.unique(vectors.astype(np.float16), axis=0, return_index=True)
+        kept = np.sort(distinct)[:MOST_EXAMPLES]
+        examples, rows = vectors[kept].astype(np.float16), rows[kept]
+        if len(set(rows.tolist())) < LEAST_ROWS:
+            return None
+        likeness = vectors[kept] @ examples.T.astype(np.float32)
+        likeness[rows[:, None] == rows] = -1
+        scores, logit_weight = _nearest(likeness), 0.0
+        if head:
+            best_logits = head[1][kept].max(1)
+            logit_weight = float(scores.std() / max(best_logits.std(), 1e-6))
+            scores = scores + logit_weight * best_logits
+        scores = np.sort(scores)
+        # Conformal: a new text falls below the k-th lowest of n with a chance of k / (n + 1).
+        rank = int(TURNED_AWAY * (len(scores) + 1))
+        spread = max(float(scores.std()), 1e-3)
+        cut_off = float(scores[rank - 1]) if rank else float(scores[0]) - spread / 2
+        return cls(backbone, feature, examples, cut_off, spread, head and head[0], logit_weight)
+
+    def margins(self, vectors: np.ndarray, heads: Mapping[str, LinearHead]) -> np.ndarray:
+        """How far above the cut-off each text is, in spreads."""
+        scores = _nearest(vectors @ self.examples.T.astype(np.float32))
+        if self.head:
+            scores = scores + self.logit_weight * heads[self.head](vectors).max(1)
+        return (scores - self.cut_off) / self.spread
+
+
+def _nearest(likeness: np.ndarray) -> np.ndarray:
+    return np.partition(likeness, -NEIGHBOURS, axis=1)[:, -NEIGHBOURS:].mean(1)

@@ -1,0 +1,21 @@
+"""Texts as points, so that like ones lie close."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
+
+from autoseq._core.progress import ignore
+from autoseq._data.examples import Text
+from autoseq._model.model import Model
+
+
+def directions(model: Model, texts: Sequence[Text]) -> np.ndarray:
+    """Unit vectors from the model's sentence encoder or, where it has none, from spelling."""
+    for head in model.heads.values():
+        if head.feature == "sentence":
+            return model.backbones[head.backbone].get().read(texts, ignore)["sentence"]
+    letters = HashingVectorizer(
+        analyzer="char_wb", ngram_range=(3, 4), n_features=2048, alternate_sign=False, dtype="f"
+    )
+    return TfidfTransformer().fit_transform(letters.transform(map(" ".join, texts))).toarray()

@@ -1,0 +1,174 @@
+"""A fitted model: backbones, heads and a task."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from autoseq._core.deferred import Deferred
+from autoseq._core.errors import AutoSeqError, option
+from autoseq._core.progress import ProgressCallback, Rescaler, ignore, rescaled
+from autoseq._data.examples import Fields, Label, Text
+from autoseq._model.backbone import Backbone, Features
+from autoseq._model.familiarity import Familiarity
+from autoseq._model.heads import LinearHead, PhraseHead
+from autoseq._model.pieces import Pieces, Splitter
+from autoseq._model.predictions import Predictions
+from autoseq._model.pruning import MARGIN
+from autoseq._model.summary import HeldOut, KeptRows, Summary
+from autoseq._model.tally import Tally
+from autoseq._model.tasks import Regression, Task
+from autoseq._text.vocabulary import IMPAIRED, UNREADABLE
+
+# Rows are sorted by length within a chunk, so memory does not grow with the table.
+CHUNK_ROWS = 1024
+# A piece's weight falls by e for each 1/SHARPNESS of a spread that it lies below the cut-off.
+SHARPNESS = 3
+# A piece under this share of the weight of its row's best one is not worth reading.
+LEAST_RELEVANCE = 0.05
+
+
+@dataclass(frozen=True)
+class Source:
+    """The published checkpoint that a backbone came from."""
+
+    name: str | None
+    revision: str | None
+
+
+@dataclass(frozen=True)
+class Model:
+    fields: Fields
+    task: Task
+    # The first one decides whether a row can be read.
+    backbones: Mapping[str, Deferred[Backbone]]
+    sources: Mapping[str, Source]
+    heads: Mapping[str, LinearHead]
+    log_prior: np.ndarray  # [classes]
+    summary: Summary
+    held_out: HeldOut
+    phrase_head: PhraseHead | None = None
+    splitter: Splitter | None = None
+    familiarity: Familiarity | None = None
+    kept_rows: Deferred[KeptRows] | None = None
+    # Whether it runs on onnxruntime, with no torch.
+    exported: bool = False
+    # Measured on this machine while fitting, and so never saved.
+    rows_per_second: float | None = field(default=None, compare=False)
+
+    @property
+    def classes(self) -> list[Label]:
+        return self.task.classes
+
+    @property
+    def phrase_by_class(self) -> dict[Label, str]:
+        return dict(zip(self.classes, self.summary.phrases, strict=True))
+
+    @property
+    def kept(self) -> KeptRows | None:
+        return self.kept_rows.get() if self.kept_rows else None
+
+    def load_backbones(self) -> "Model":
+        """Now, so that the model no longer depends on its folder."""
+        for backbone in self.backbones.values():
+            backbone.get()
+        return self
+
+    def check_other(self, other: Label | None) -> None:
+        if other is None:
+            return
+        only_classifiers(self.task, option("other"))
+        if self.familiarity is None:
+            raise AutoSeqError(
+                f"{option('other')} compares a text with the training rows, and this model has no "
+                "record of them. Fit it again with the method 'auto' or 'encoder', and at least "
+                "four labelled rows."
+            )
+
+    def predict(
+        self, texts: Sequence[Text], advance: ProgressCallback = ignore, labels_only: bool = False
+    ) -> Predictions:
+        """With one warning for the rows that could not be read whole.
+
+        With `labels_only`, logits may be inexact for any class but the best.
+        """
+        starts = range(0, max(1, len(texts)), CHUNK_ROWS)
+        margin = 0 if labels_only else MARGIN
+        predictions = Predictions.joined(
+            [self.predict_quietly(texts[at : at + CHUNK_ROWS], advance, margin) for at in starts]
+        )
+        Tally(self.summary.length_limit).add(predictions).report()
+        return predictions
+
+    def predict_quietly(
+        self, texts: Sequence[Text], advance: ProgressCallback = ignore, margin: float = MARGIN
+    ) -> Predictions:
+        pieces = Pieces.of(texts, self.splitter)
+        coverages = [backbone.get().coverage(pieces.texts) for backbone in self.backbones.values()]
+        unknown = np.array([coverage.unknown_share for coverage in coverages[0]])
+        cut = np.any([[coverage.shortened for coverage in own] for own in coverages], 0)
+        least_unknown = -pieces.largest(-unknown)
+        unreadable = least_unknown > UNREADABLE
+        shortened = pieces.cut_short | (pieces.largest(cut.astype(float)) > 0)
+
+        with rescaled(advance, len(texts)) as progress:
+            readable = pieces.keeping(unknown <= UNREADABLE)
+            logits, unfamiliar = self._logits(readable, margin, progress)
+        if not np.isfinite(logits).all():
+            raise AutoSeqError(
+                "The model gave scores that are not finite numbers. Its weights may be damaged: "
+                "copy the model folder again, or fit anew."
+            )
+        logits[unreadable] = 0
+        return Predictions(
+            self.task,
+            logits,
+            unreadable=unreadable,
+            impaired=least_unknown > IMPAIRED,
+            shortened=shortened,
+            unfamiliar=unfamiliar & ~unreadable,
+        )
+
+    def _logits(
+        self, pieces: Pieces, margin: float, progress: Rescaler
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """And which rows are unlike every training row."""
+        rows, features = len(pieces.cut_short), dict[str, Features]()
+        unfamiliar = np.zeros(rows, dtype=bool)
+        if not pieces.texts:
+            return np.zeros((rows, len(self.classes))), unfamiliar
+
+        def read(name: str) -> Features:
+            # The first backbone is the slow one, so it alone shows progress.
+            leads = name == next(iter(self.backbones)) and self.phrase_head is None
+            advance = progress.over(len(pieces.texts)) if leads else ignore
+            return self.backbones[name].get().read(pieces.texts, advance)
+
+        if familiarity := self.familiarity:
+            found = read(familiarity.backbone)
+            margins = familiarity.margins(found[familiarity.feature], self.heads)
+            best = pieces.largest(margins)
+            unfamiliar = best < 0
+            # In a long text, the pieces that are like the training rows decide.
+            lag = np.minimum(margins, 0) - np.minimum(best, 0)[pieces.rows]
+            relevance = np.exp(SHARPNESS * lag)
+            kept = relevance >= LEAST_RELEVANCE
+            pieces = pieces.keeping(kept, pieces.weights * relevance)
+            features[familiarity.backbone] = {name: own[kept] for name, own in found.items()}
+
+        logits = np.tile(self.log_prior.astype(np.float64), (len(pieces.texts), 1))
+        for head in self.heads.values():
+            if head.backbone not in features:
+                features[head.backbone] = read(head.backbone)
+            logits += head(features[head.backbone][head.feature])
+        if phrases := self.phrase_head:
+            backbone, advance = self.backbones[phrases.backbone].get(), progress.over(len(logits))
+            logits = phrases.added_to(logits, backbone, pieces.texts, margin, advance)
+        return pieces.mean(logits), unfamiliar
+
+
+def only_classifiers(task: Task, what: str) -> None:
+    if isinstance(task, Regression):
+        raise AutoSeqError(
+            f"{what} needs a classifier, and this model predicts numbers. `evaluate` says how well."
+        )

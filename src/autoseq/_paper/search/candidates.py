@@ -1,0 +1,154 @@
+"""Each class's candidate phrases, found by beam search and re-ranked by the paper's Eq. 4."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from autoseq._backbones.t5.network import Encoded, Network
+from autoseq._backbones.t5.scoring import GROUP_NODES, score_encoded
+from autoseq._core.batching import Tokens
+from autoseq._core.progress import Progress
+from autoseq._paper.search.beam import Found, beam_search, first_token_scores
+from autoseq._text.prompt import Phrase, Prompt
+
+# How many of a class's most probable first words may become its openers. The answers to a
+# question run out much sooner than the words that could fill a blank.
+BLANK_POOL, ANSWER_POOL = 300, 24
+
+
+@dataclass(frozen=True)
+class SearchPlan:
+    width: int = 50
+    max_tokens: int = 20
+    # Limits that keep the cost linear in classes and flat in rows. None is the paper's: all.
+    rows_per_class: int | None = None
+    rivals: int | None = None
+    # If set, phrases open with one of this many words, those that most set their class apart.
+    # A narrow beam otherwise holds nothing but what follows any text, such as "Thank you."
+    openers: int | None = None
+
+
+@dataclass(frozen=True)
+class Candidate:
+    phrase: Phrase
+    score: float  # Eq. 2
+    contrastive: float  # Eq. 4
+
+    def as_record(self) -> dict[str, Any]:
+        return {"phrase": self.phrase.text, "score": self.score, "contrastive": self.contrastive}
+
+
+def candidate_records(candidates: Sequence[Sequence[Candidate]]) -> list[list[dict[str, Any]]]:
+    return [[candidate.as_record() for candidate in own] for own in candidates]
+
+
+class CandidateSearch:
+    """Encodes each class's rows once, for the beam and the re-ranking alike."""
+
+    def __init__(
+        self,
+        network: Network,
+        prompt: Prompt,
+        rows_by_class: Sequence[Sequence[Sequence[str]]],
+        plan: SearchPlan,
+        seed: int,
+    ) -> None:
+        self._network, self._prompt, self._plan = network, prompt, plan
+        shuffler = random.Random(seed)
+        self._rows: list[Sequence[Tokens]] = []
+        for rows in rows_by_class:
+            if plan.rows_per_class is not None and len(rows) > plan.rows_per_class:
+                rows = shuffler.sample(list(rows), plan.rows_per_class)
+            self._rows.append(prompt.tokens(rows))
+        self._ring = shuffler.sample(range(len(self._rows)), len(self._rows))
+        self._encoded: dict[int, list[Encoded]] = {}
+
+    @torch.no_grad()
+    def run(self, progress: Progress) -> list[list[Candidate]]:
+        """For each class, all that its beam kept, the most probable first."""
+        plan, found = self._plan, []
+        openers = self._openers(plan.openers, progress) if plan.openers else {}
+        with progress.stage("Searching for phrases", len(self._rows)) as advance:
+            for label in range(len(self._rows)):
+                limits = plan.width, plan.max_tokens, openers.get(label)
+                found.append(
+                    beam_search(self._network, self._prompt, self._batches(label), *limits)
+                )
+                self._free_projections()
+                advance(1)
+        return self._rerank(found, progress)
+
+    def _openers(self, count: int, progress: Progress) -> dict[int, list[int]]:
+        """Eq. 4 on first words alone, which costs one decoder step for the whole vocabulary."""
+        words, scores = torch.tensor(self._prompt.vocabulary.word_tokens), []
+        with progress.stage("Reading each class's rows", len(self._rows)) as advance:
+            for label in range(len(self._rows)):
+                batches = self._batches(label)
+                scores.append(first_token_scores(self._network, self._prompt, batches)[words])
+                self._free_projections()
+                advance(1)
+        size = BLANK_POOL if self._prompt.opening else ANSWER_POOL
+        total, openers = torch.stack(scores).sum(0), {}
+        for label, own in enumerate(scores):
+            pool = own.topk(min(size, len(own))).indices
+            contrast = (own - (total - own) / (len(scores) - 1))[pool]
+            openers[label] = words[pool[contrast.topk(min(count, len(pool))).indices]].tolist()
+        return openers
+
+    def _rerank(self, found: list[list[Found]], progress: Progress) -> list[list[Candidate]]:
+        classes = len(found)
+        reach = min(classes - 1, self._plan.rivals or classes)
+        # Each class's rows judge the candidates of the classes that follow it in a ring.
+        judged = {
+            label: [self._ring[(place + step) % classes] for step in range(1, reach + 1)]
+            for place, label in enumerate(self._ring)
+        }
+        own: list[list[float]] = []
+        rival_sums = [torch.zeros(len(items), dtype=torch.float64) for items in found]
+        rival_rows = [0] * classes
+        with progress.stage("Re-ranking them", classes) as advance:
+            for label in range(classes):
+                # The beam has already scored its own phrases, if with the template's end marker.
+                known = {f.phrase: f.score for f in found[label] if f.ending == self._prompt.ending}
+                asked = [f.phrase for other in (label, *judged[label]) for f in found[other]]
+                sums = known | self._summed(label, [p for p in asked if p not in known])
+                own.append([sums[f.phrase] / len(self._rows[label]) for f in found[label]])
+                for other in judged[label]:
+                    rival_sums[other] += torch.tensor([sums[f.phrase] for f in found[other]])
+                    rival_rows[other] += len(self._rows[label])
+                advance(1)
+        return [
+            [
+                Candidate(item.phrase, item.score, mean - float(rival_sum) / rows)
+                for item, mean, rival_sum in zip(items, means, sums, strict=True)
+            ]
+            for items, means, sums, rows in zip(found, own, rival_sums, rival_rows, strict=True)
+        ]
+
+    def _summed(self, label: int, phrases: list[Phrase]) -> dict[Phrase, float]:
+        phrases = list(dict.fromkeys(phrases))
+        targets = [self._prompt.target(phrase) for phrase in phrases]
+        total = torch.zeros(len(targets))
+        for batch in self._batches(label):
+            total += score_encoded(self._network, batch, targets).sum(0).cpu()
+            batch.projected.clear()
+        return dict(zip(phrases, total.tolist(), strict=True))
+
+    def _batches(self, label: int) -> list[Encoded]:
+        if label not in self._encoded:
+            rows = self._rows[label]
+            batches = self._network.batches(rows, max(GROUP_NODES, 4 * self._plan.width))
+            self._encoded[label] = [self._network.encode([rows[i] for i in b]) for b in batches]
+        return self._encoded[label]
+
+    def _free_projections(self) -> None:
+        """Keep keys and values for the re-ranking while they fit in half the budget."""
+        room = self._network.cache_capacity // 2
+        for batches in self._encoded.values():
+            for batch in batches:
+                room -= batch.packing.present.numel()
+                if room < 0:
+                    batch.projected.clear()

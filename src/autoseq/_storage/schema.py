@@ -1,0 +1,87 @@
+"""What autoseq.json holds, at the current version."""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field, FiniteFloat, model_validator
+
+from autoseq._backbones.registry import KINDS, Runtime
+from autoseq._data.examples import Fields
+from autoseq._model.pieces import Splitter
+from autoseq._model.summary import Summary
+from autoseq._model.tasks import TASKS, Task
+from autoseq._storage.files import RelativePath, StoredFile
+
+FORMAT = "autoseq-model"
+FORMAT_VERSION = 3
+MANIFEST = "autoseq.json"
+
+
+class TaskEntry(BaseModel):
+    kind: str
+    classes: list[Any] = Field(min_length=1)
+    settings: dict[str, Any]
+
+    def task(self) -> Task:
+        return TASKS[self.kind](self.classes, **self.settings)
+
+
+class BackboneEntry(BaseModel):
+    kind: str
+    runtime: Runtime
+    files: dict[RelativePath, StoredFile]
+    settings: dict[str, Any]
+    # The published checkpoint that it came from.
+    source: str | None
+    revision: str | None
+
+
+class FeatureEntry(BaseModel):
+    backbone: str
+    feature: str
+
+
+class PhraseHeadEntry(BaseModel):
+    backbone: str
+    weight: FiniteFloat
+    pruned: bool
+    shortlist: int | None
+
+
+class FamiliarityEntry(FeatureEntry):
+    cut_off: FiniteFloat
+    spread: FiniteFloat
+    head: str | None
+    logit_weight: FiniteFloat
+
+
+class Manifest(BaseModel):
+    format: Literal["autoseq-model"]
+    format_version: int
+    task: TaskEntry
+    fields: Fields
+    backbones: dict[str, BackboneEntry] = Field(min_length=1)
+    heads: dict[str, FeatureEntry]
+    phrase_head: PhraseHeadEntry | None
+    familiarity: FamiliarityEntry | None
+    splitter: Splitter | None
+    # The heads' arrays, the held-out rows and, if kept, the training rows.
+    files: dict[Literal["heads", "held-out", "training-rows"], StoredFile]
+    holds_training_text: bool
+    fit: Summary
+
+    @property
+    def file_names(self) -> list[str]:
+        groups = [self.files.values(), *(entry.files.values() for entry in self.backbones.values())]
+        return [file.name for group in groups for file in group]
+
+    @model_validator(mode="after")
+    def _holds_together(self) -> Self:
+        for entry in self.backbones.values():
+            if entry.kind not in KINDS or KINDS[entry.kind].runtime != entry.runtime:
+                raise ValueError(f"no backbone is a {entry.kind} on {entry.runtime}")
+        readers = [*self.heads.values(), self.phrase_head, self.familiarity]
+        if any(reader and reader.backbone not in self.backbones for reader in readers):
+            raise ValueError("a head has no backbone")
+        if not len(self.task.classes) == len(self.fit.phrases) == len(self.fit.class_shares):
+            raise ValueError("the classes, phrases and shares do not match")
+        return self

@@ -1,0 +1,131 @@
+"""From a model to a folder, which appears whole or not at all."""
+
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import save_file
+
+from autoseq._backbones.registry import KINDS
+from autoseq._core.atomic import atomic_folder
+from autoseq._core.errors import AutoSeqError
+from autoseq._core.installed import runtime_requirements
+from autoseq._model.backbone import Backbone, Saved
+from autoseq._model.model import Model
+from autoseq._storage.card import CARD, is_our_card, write_card
+from autoseq._storage.files import StoredFile
+from autoseq._storage.manifest import check_destination, open_folder, write_json, write_manifest
+from autoseq._storage.migrations import OLD_FILES
+from autoseq._storage.schema import FORMAT, FORMAT_VERSION, MANIFEST, BackboneEntry, Manifest
+
+REQUIREMENTS = "autoseq-requirements.txt"
+
+# Writes the named backbone into an empty folder.
+BackboneWriter = Callable[[str, Backbone, Path], Saved]
+
+
+def save_model(model: Model, folder: Path, keep_text: bool = True) -> None:
+    check_destination(folder)
+    if not keep_text:
+        model = replace(model, kept_rows=None)
+    with replacing_model(folder) as draft:
+        write_model(model, draft, lambda _, backbone, scratch: backbone.save(scratch))
+
+
+@contextmanager
+def replacing_model(folder: Path) -> Iterator[Path]:
+    """Yield a folder to fill. The user's own files in `folder` are kept."""
+    replaced = {MANIFEST, REQUIREMENTS}
+    if is_our_card(folder / CARD):
+        replaced.add(CARD)
+    try:
+        replaced.update(open_folder(folder).manifest.file_names)
+    except AutoSeqError:
+        replaced.update(OLD_FILES)
+    with atomic_folder(folder, replaced=replaced) as draft:
+        yield draft
+        replaced.update(file.name for file in draft.iterdir() if file.name != CARD)
+
+
+def write_model(model: Model, draft: Path, write_backbone: BackboneWriter) -> None:
+    try:
+        files = {
+            "heads": _write_arrays(_head_arrays(model), draft / "heads.safetensors"),
+            "held-out": _write_arrays(asdict(model.held_out), draft / "held-out.safetensors"),
+        }
+        backbones = {
+            name: _write_backbone(model, name, draft, write_backbone) for name in model.backbones
+        }
+    except SafetensorError as error:  # how it reports a full disk
+        raise OSError(str(error)) from error
+    if model.kept:
+        write_json(asdict(model.kept), draft / "training-rows.json")
+        files["training-rows"] = StoredFile.of(draft / "training-rows.json")
+    manifest = _manifest(model, backbones, files)
+    write_manifest(manifest, draft)
+    write_card(manifest, draft / CARD)
+    if all(entry.runtime == "onnx" for entry in backbones.values()):
+        (draft / REQUIREMENTS).write_text("\n".join(runtime_requirements()) + "\n", "utf-8")
+    # safetensors makes its files private, but a server may run as another user.
+    for file in draft.iterdir():
+        file.chmod((draft / MANIFEST).stat().st_mode)
+
+
+def _write_backbone(model: Model, name: str, draft: Path, write: BackboneWriter) -> BackboneEntry:
+    """Its files lie beside the others, with its name before theirs."""
+    scratch, files = draft / name, {}
+    scratch.mkdir()
+    saved = write(name, model.backbones[name].get(), scratch)
+    for file in sorted(file for file in scratch.rglob("*") if file.is_file()):
+        path = file.relative_to(scratch)
+        files[path.as_posix()] = StoredFile.of(file.rename(draft / ".".join([name, *path.parts])))
+    shutil.rmtree(scratch)
+    return BackboneEntry(
+        kind=saved.kind,
+        runtime=KINDS[saved.kind].runtime,
+        files=files,
+        settings=saved.settings,
+        source=model.sources[name].name,
+        revision=model.sources[name].revision,
+    )
+
+
+def _manifest(
+    model: Model, backbones: dict[str, BackboneEntry], files: dict[str, StoredFile]
+) -> Manifest:
+    settings = asdict(model.task)
+    entries = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "task": {"kind": model.task.kind, "classes": settings.pop("classes"), "settings": settings},
+        "fields": model.fields,
+        "backbones": backbones,
+        "heads": dict(model.heads),
+        "phrase_head": model.phrase_head,
+        "familiarity": model.familiarity,
+        "splitter": model.splitter,
+        "files": files,
+        "holds_training_text": "training-rows" in files,
+        "fit": model.summary,
+    }
+    return Manifest.model_validate(entries, from_attributes=True)
+
+
+def _head_arrays(model: Model) -> dict[str, np.ndarray]:
+    arrays = {"log_prior": model.log_prior}
+    for name, head in model.heads.items():
+        arrays |= {f"{name}.weight": head.weight, f"{name}.bias": head.bias}
+    if model.phrase_head:
+        arrays["centres"] = model.phrase_head.centres
+    if model.familiarity:
+        arrays["examples"] = model.familiarity.examples
+    return arrays
+
+
+def _write_arrays(arrays: Mapping[str, np.ndarray], file: Path) -> StoredFile:
+    save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, file)
+    return StoredFile.of(file)
