@@ -76,13 +76,20 @@ def result_tables(outcomes: Outcomes) -> Iterator[ResultTable]:
     yield _with_columns(plain("Accuracy, %", "accuracy", 100), methods)
     others = [
         plain("Macro-F1, %", "macro_f1", 100),
-        plain("Fitting time, s", "fit_seconds"),
+        table("Fitting time, s", _fitting_time),
         plain("Calibration error, %", "ece", 100),
         table("Points of accuracy lost without a part", _ablation),
     ]
     if any(cell.posed.metric != "accuracy" or cell.posed.fill for cell, _ in outcomes):
         others.insert(0, plain("Each task's own metric, %", "score", 100))
     yield from (other for other in others if len(other.header) > 1)
+
+
+def _fitting_time(method: str, result: Result) -> dict[str, float]:
+    """A fit that may have found its features in the cache does not compare with a fresh one."""
+    if "fit_seconds" not in result:
+        return {}
+    return {f"{method} (cache on)" if result.get("cached") else method: result["fit_seconds"]}
 
 
 def _ablation(method: str, result: Result) -> dict[str, float]:
