@@ -1,4 +1,4 @@
-"""A readable text classifier from a few labelled rows per class.
+"""Label the rest of a table from a few labelled rows, and get a classifier to ship.
 
 The names in `__all__` are the whole public interface.
 """
@@ -10,11 +10,24 @@ from autoseq._core.errors import AutoSeqError, AutoSeqWarning
 
 if TYPE_CHECKING:
     from autoseq._estimators.classifier import AutoSeqClassifier
+    from autoseq._estimators.filling import fill
     from autoseq._estimators.loading import load
     from autoseq._estimators.regressor import AutoSeqRegressor
 
-__all__ = ["AutoSeqClassifier", "AutoSeqError", "AutoSeqRegressor", "AutoSeqWarning", "load"]
-_HOMES = {"AutoSeqClassifier": "classifier", "AutoSeqRegressor": "regressor", "load": "loading"}
+__all__ = [
+    "AutoSeqClassifier",
+    "AutoSeqError",
+    "AutoSeqRegressor",
+    "AutoSeqWarning",
+    "fill",
+    "load",
+]
+_HOMES = {
+    "AutoSeqClassifier": "classifier",
+    "AutoSeqRegressor": "regressor",
+    "fill": "filling",
+    "load": "loading",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -17,8 +17,10 @@ from autoseq._cli.bench import bench
 from autoseq._cli.cache import cache
 from autoseq._cli.count import count
 from autoseq._cli.demo import demo
+from autoseq._cli.distill import distill
 from autoseq._cli.evaluate import evaluate
 from autoseq._cli.export import export
+from autoseq._cli.fill import fill
 from autoseq._cli.fit import fit
 from autoseq._cli.predict import predict
 from autoseq._cli.report import report
@@ -38,6 +40,7 @@ app = typer.Typer(
 )
 for command in (
     demo,
+    fill,
     fit,
     predict,
     evaluate,
@@ -45,6 +48,7 @@ for command in (
     report,
     audit,
     suggest,
+    distill,
     export,
     serve,
     search,

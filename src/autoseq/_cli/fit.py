@@ -52,14 +52,18 @@ def fit(
         _show_next_steps(model, as_argument(output), as_argument(train))
 
 
-def show_model(model: "Model") -> None:
-    """How good it is, and then what it is."""
+def show_quality(model: "Model") -> None:
     summary = model.summary
     print(summary.estimate_in_words())
     for note in summary.notes:
         print(printable(note))
     if speed := model.rows_per_second:
         print(f"It will predict about {float(f'{speed:.2g}'):,g} rows a second on this machine.")
+
+
+def show_model(model: "Model") -> None:
+    summary = model.summary
+    show_quality(model)
     print()
     if model.task.kind == "regression":
         print_table(["Pole", "Phrase"], model.phrase_by_class.items())

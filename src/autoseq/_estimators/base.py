@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,6 +18,7 @@ from autoseq._data.arrays import read_texts
 from autoseq._data.examples import Codebook, Examples, Text
 from autoseq._job.job import plan_job
 from autoseq._job.settings import ByClass, Settings
+from autoseq._library.distilling import distill
 from autoseq._library.searching import search
 from autoseq._methods.fitting import fit_model
 from autoseq._model.model import Model
@@ -81,6 +82,20 @@ class Estimator(BaseEstimator):
         """
         texts = [] if check is None else self._texts(check)
         return export_model(self._fitted(), Path(path), int8, texts, self._progress())
+
+    def distill(self, pool: Any) -> Self:
+        """A small, quick student of this model. Its `agreement_` says how well it keeps up.
+
+        Parameters
+        ----------
+        pool : unlabelled texts like those to be classified; a few hundred at least
+        """
+        teacher = self._fitted()
+        texts = [text for text in self._texts(pool) if all(map(str.strip, text))]
+        student = distill(teacher, texts, teacher.summary.seed, self.device, self._progress())
+        estimator = clone(self)._adopt(student.model)
+        estimator.agreement_ = student.agreement
+        return estimator
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,12 +1,14 @@
 """One kind of feature, and how a head comes from it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from autoseq._learning.logistic import Linear, fit_logistic
 from autoseq._model.tasks import Task
+
+Heads = dict[str, Linear]
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,10 @@ class Evidence:
             used = weights > 0
             groups.append((self.pool[used], guesses[used] / weights[used, None], weights[used]))
         return fit_logistic(task, *map(np.concatenate, zip(*groups, strict=True)))
+
+
+def pool_logits(evidence: Mapping[str, Evidence], heads: Heads) -> np.ndarray:
+    return np.sum([head(evidence[name].pool) for name, head in heads.items()], 0)
 
 
 def zero_shot(weight: np.ndarray, features: np.ndarray) -> Linear:

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autoseq._learning.evidence import Evidence
+from autoseq._learning.evidence import Evidence, Heads, pool_logits
 from autoseq._learning.folds import Folds
 from autoseq._learning.logistic import Linear
 from autoseq._learning.self_training import self_trained
 from autoseq._learning.shares import estimate_shares
-from autoseq._learning.stacking import Weights, combined, stack
+from autoseq._learning.stacking import Weights, small_class_bias, stack
 from autoseq._model.tasks import MultiLabel, SingleLabel, Task
 
-Heads = dict[str, Linear]
+# Where some class has no labelled row, each counts as having this many more.
+UNSEEN_ROWS = 8
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Learnt:
     task: Task
     heads: Heads  # each scaled by its weight
     class_shares: np.ndarray
-    # Each head's logits for the validation rows, from a model that owes nothing to their labels.
+    # Each head's logits for the validation rows, from a model that had not learnt from them.
     held_out_parts: dict[str, np.ndarray]
     # How far each head moves the logits, as a share of how far they all do.
     influence: dict[str, float]
@@ -44,35 +45,26 @@ def learn(
 ) -> Learnt:
     """Any pool in the evidence is learnt from, and gives the class shares unless they are known."""
     learner = _Learner(task, evidence, targets, folds)
-    heads = learner.supervised(folds.train)
-    fold_heads = [
-        heads if folds.has_dev_rows else learner.supervised(rows) for rows, _ in folds.splits()
-    ]
-    logits = learner.validation_logits(fold_heads)
+    heads, weights = learner.calibrated(learner.heads, np.ones(len(folds.validation), dtype=bool))
+    uses_pool = isinstance(task, SingleLabel) and len(next(iter(evidence.values())).pool) > 0
     shares = learner.labelled_shares if class_shares is None else class_shares
+    if uses_pool and class_shares is None:
+        shares = estimate_shares(pool_logits(evidence, heads), shares)
 
-    if learner.pool_rows and isinstance(task, SingleLabel):
-        weights = learner.weights(logits)
-        if class_shares is None:
-            shares = estimate_shares(combined(learner.pool_logits(heads), weights), shares)
-        heads = self_trained(task, evidence, targets, folds.train, heads, weights, shares)
-        # Each fold guesses for itself, or a held-out label would come back through the guesses.
-        fold_heads = [
-            heads
-            if folds.has_dev_rows
-            else self_trained(
-                task, evidence, targets, rows, own, learner.weights(logits, ~left_out), shares
-            )
-            for own, (rows, left_out) in zip(fold_heads, folds.splits(), strict=True)
+    def finished(heads: Heads, weights: Weights, rows: Sequence[int]) -> Heads:
+        if not uses_pool:
+            return heads
+        return self_trained(task, evidence, targets, rows, heads, weights, shares)
+
+    # A fold sets its weights and guesses without its own rows, whose labels would leak otherwise.
+    held_out = learner.validation_logits(
+        [
+            finished(*learner.calibrated(own, ~left_out), rows)
+            for own, (rows, left_out) in zip(learner.fold_heads, folds.splits(), strict=True)
         ]
-        logits = learner.validation_logits(fold_heads)
-
-    held_out = {name: np.zeros_like(own) for name, own in logits.items()}
-    for _, left_out in folds.splits():
-        for name, weight in learner.weights(logits, ~left_out).items():
-            held_out[name][left_out] = weight * logits[name][left_out]
+    )
+    heads = finished(heads, weights, folds.train)
     total = task.prior_logits(shares) + np.sum(list(held_out.values()), 0)
-    heads = {name: heads[name].scaled(weight) for name, weight in learner.weights(logits).items()}
     return Learnt(
         task=task.tuned(task.probabilities(total), targets[folds.validation]),
         heads=heads,
@@ -83,20 +75,37 @@ def learn(
 
 
 class _Learner:
+    """Heads from the labels alone: one set from all the rows, and one for each fold."""
+
     def __init__(
         self, task: Task, evidence: Mapping[str, Evidence], targets: np.ndarray, folds: Folds
     ) -> None:
         self._task, self._evidence, self._targets, self._folds = task, evidence, targets, folds
-        self.pool_rows = len(next(iter(evidence.values())).pool)
         self.labelled_shares = _labelled_shares(task, targets[folds.train])
+        self.heads = self._supervised(folds.train)
+        self.fold_heads = [
+            self.heads if folds.has_dev_rows else self._supervised(r) for r, _ in folds.splits()
+        ]
+        self._logits = self.validation_logits(self.fold_heads)
 
-    def supervised(self, rows: Sequence[int]) -> Heads:
-        return {
-            name: own.fit(self._task, self._targets, rows) for name, own in self._evidence.items()
+    def calibrated(self, heads: Heads, among: np.ndarray) -> tuple[Heads, Weights]:
+        """Centred and weighted, as the validation rows `among` say."""
+        targets = self._targets[self._folds.validation][among]
+        biases = dict.fromkeys(heads, np.zeros(targets.shape[1]))
+        if isinstance(self._task, SingleLabel):
+            sizes = self._targets[self._folds.train].sum(0)
+            biases = {n: small_class_bias(self._logits[n][among], targets, sizes) for n in heads}
+        weights = stack(
+            self._task,
+            {name: self._logits[name][among] - biases[name] for name in heads},
+            targets,
+            self._task.prior_logits(self._validation_shares()),
+            {name: own.prior for name, own in self._evidence.items()},
+        )
+        centred = {
+            name: Linear(head.weight, head.bias - biases[name]) for name, head in heads.items()
         }
-
-    def pool_logits(self, heads: Heads) -> dict[str, np.ndarray]:
-        return {name: head(self._evidence[name].pool) for name, head in heads.items()}
+        return {name: head.scaled(weights[name]) for name, head in centred.items()}, weights
 
     def validation_logits(self, fold_heads: Sequence[Heads]) -> dict[str, np.ndarray]:
         rows = np.array(self._folds.validation, dtype=int)
@@ -106,16 +115,6 @@ class _Learner:
                 logits[name][left_out] = head(self._evidence[name].features[rows[left_out]])
         return logits
 
-    def weights(self, logits: dict[str, np.ndarray], among: np.ndarray | None = None) -> Weights:
-        rows = slice(None) if among is None else among
-        return stack(
-            self._task,
-            {name: own[rows] for name, own in logits.items()},
-            self._targets[self._folds.validation][rows],
-            self._task.prior_logits(self.labelled_shares),
-            {name: own.prior for name, own in self._evidence.items()},
-        )
-
     def influence(self, heads: Heads) -> dict[str, float]:
         moves = {}
         for name, head in heads.items():
@@ -124,6 +123,16 @@ class _Learner:
             moves[name] = float(logits.std(0).mean())
         return {name: round(move / (sum(moves.values()) or 1), 4) for name, move in moves.items()}
 
+    def _supervised(self, rows: Sequence[int]) -> Heads:
+        return {
+            name: own.fit(self._task, self._targets, rows) for name, own in self._evidence.items()
+        }
+
+    def _validation_shares(self) -> np.ndarray:
+        if self._folds.has_dev_rows and self._folds.validation:
+            return _labelled_shares(self._task, self._targets[self._folds.validation])
+        return self.labelled_shares
+
 
 def _labelled_shares(task: Task, targets: np.ndarray) -> np.ndarray:
     counts, classes = targets.sum(0, dtype=float), targets.shape[1]
@@ -131,5 +140,5 @@ def _labelled_shares(task: Task, targets: np.ndarray) -> np.ndarray:
         return (counts + 1 / max(2, classes)) / (len(targets) + 1)
     if counts.all():
         return counts / len(targets)
-    # Whoever has labelled only some classes has not drawn the rows at random.
-    return np.full(classes, 1 / classes)
+    # A class with no rows yet is not one that never occurs.
+    return (counts + UNSEEN_ROWS) / (counts + UNSEEN_ROWS).sum()

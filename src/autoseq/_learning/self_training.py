@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from autoseq._learning.evidence import Evidence
+from autoseq._learning.evidence import Evidence, Heads, pool_logits
 from autoseq._learning.logistic import Linear
-from autoseq._learning.stacking import Weights, combined
+from autoseq._learning.stacking import Weights
 from autoseq._model.tasks import Task, softmax
 
-ROUNDS = 2
 # The share of each class's guesses that is learnt from, and what each counts beside a label.
-SUREST, GUESS_WEIGHT = 0.8, 0.5
+SUREST, GUESS_WEIGHT = 0.8, 0.3
 
 
 def self_trained(
@@ -19,41 +18,49 @@ def self_trained(
     evidence: Mapping[str, Evidence],
     targets: np.ndarray,
     rows: Sequence[int],
-    heads: Mapping[str, Linear],
+    heads: Heads,
     weights: Weights,
     class_shares: np.ndarray,
-) -> dict[str, Linear]:
-    """`heads` have learnt from the labelled `rows` alone."""
+) -> Heads:
+    """`heads` are calibrated, and have learnt from the labelled `rows` alone.
 
-    def trained(guesses: np.ndarray) -> dict[str, Linear]:
-        return {name: own.fit(task, targets, rows, guesses) for name, own in evidence.items()}
-
-    def pool_logits(heads: Mapping[str, Linear]) -> np.ndarray:
-        return combined({name: head(evidence[name].pool) for name, head in heads.items()}, weights)
-
-    logits = pool_logits(heads)
-    guesses = surest_guesses(logits, class_shares)
-    first_half = np.arange(len(logits)) % 2 == 0
-    for _ in range(ROUNDS - 1):
-        # A head that had learnt a row's guess would only repeat it.
-        for half in (first_half, ~first_half):
-            logits[~half] = pool_logits(trained(guesses * half[:, None]))[~half]
-        guesses = surest_guesses(logits, class_shares)
-    return trained(guesses)
-
-
-def surest_guesses(logits: np.ndarray, class_shares: np.ndarray) -> np.ndarray:
-    """[rows, classes]: GUESS_WEIGHT at each guess that is kept.
-
-    The classes are first shifted to get their shares, or one would grow with every round.
+    Guesses improve the direction of a boundary, but would make a head surer and its common classes
+    commoner. So the new heads keep the old ones' spread and class shares on the pool.
     """
-    shift = np.log(class_shares)
-    for _ in range(30):
-        shift += np.log(class_shares / np.maximum(softmax(logits + shift).mean(0), 1e-12))
-    probabilities, guesses = softmax(logits + shift), np.zeros(logits.shape)
-    best = probabilities.argmax(1)
+    before, log_prior = pool_logits(evidence, heads), np.log(class_shares)
+    guesses = surest_guesses(softmax(before + shift_to_shares(before, class_shares)))
+    trained = {
+        name: own.fit(task, targets, rows, guesses).scaled(weights[name])
+        for name, own in evidence.items()
+    }
+    after = pool_logits(evidence, trained)
+    scale = _spread(before) / max(_spread(after), 1e-9)
+    shift = shift_to_shares(scale * after, softmax(before + log_prior).mean(0)) - log_prior
+    return {
+        name: Linear(scale * head.weight, scale * head.bias + shift / len(trained))
+        for name, head in trained.items()
+    }
+
+
+def surest_guesses(probabilities: np.ndarray) -> np.ndarray:
+    """[rows, classes]: GUESS_WEIGHT at each guess that is kept."""
+    best, guesses = probabilities.argmax(1), np.zeros(probabilities.shape)
     for label in np.unique(best):
         own = np.flatnonzero(best == label)
         surest = own[np.argsort(-probabilities[own, label])[: round(SUREST * len(own))]]
         guesses[surest, label] = GUESS_WEIGHT
     return guesses
+
+
+def shift_to_shares(logits: np.ndarray, class_shares: np.ndarray) -> np.ndarray:
+    """[classes]: what to add to the logits so that the mean probabilities are these shares."""
+    class_shares = np.maximum(class_shares, 1e-9)
+    shift = np.log(class_shares)
+    for _ in range(30):
+        shift += np.log(class_shares / np.maximum(softmax(logits + shift).mean(0), 1e-9))
+    return shift
+
+
+def _spread(logits: np.ndarray) -> float:
+    centred = logits - logits.mean(0)
+    return float(np.sqrt(centred.var(1).mean()))

@@ -5,7 +5,7 @@ import numpy as np
 from autoseq._model.tasks import softmax
 
 # A few-shot model is only roughly calibrated, so the assumed shares count as this part of the pool.
-CAUTION = 0.1
+CAUTION = 0.25
 ROUNDS = 200
 
 

@@ -36,5 +36,17 @@ def stack(
     return dict(zip(prior, weights(best.x).tolist(), strict=True))
 
 
-def combined(logits: Logits, weights: Weights) -> np.ndarray:
-    return np.sum([weight * logits[name] for name, weight in weights.items()], 0)
+def small_class_bias(logits: np.ndarray, targets: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """[classes]: a head's mean held-out logits, with the classes weighing alike.
+
+    A head fits a small class's few rows more closely than a large one's, and so underrates it on
+    new rows. Between classes of one size there is no such bias, and the mean would be only noise.
+    """
+    counts = targets.sum(0)
+    seen = counts > 0
+    if seen.sum() < 2 or not sizes.all():
+        return np.zeros(len(counts))
+    means = (targets.T @ logits)[seen] / counts[seen, None]
+    imbalance = min(1.0, sizes.max() / sizes.min() - 1)
+    # A class with no held-out row has not shown how high its own logit goes.
+    return imbalance * np.where(seen, means.mean(0), 0)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from autoseq._core.errors import counted, listing, option
 from autoseq._core.progress import Progress
-from autoseq._data.examples import Examples, Text
+from autoseq._data.examples import Codebook, Examples, Text
 from autoseq._data.files import (
     Source,
     read_codebook,
@@ -27,7 +27,7 @@ class TrainingTables:
     pool: Path | None = None
     # Whether to learn from unlabelled rows at all.
     use_pool: bool = True
-    codebook: Path | None = None
+    codebook: Path | Codebook | None = None
     regression: bool | None = None
 
     def beside(self, path: Path) -> Source:
@@ -36,7 +36,9 @@ class TrainingTables:
 
 
 def plan_from_tables(tables: TrainingTables, settings: Settings, progress: Progress) -> Job:
-    codebook = read_codebook(tables.codebook, tables.train.encoding) if tables.codebook else None
+    codebook = tables.codebook
+    if isinstance(codebook, Path):
+        codebook = read_codebook(codebook, tables.train.encoding)
     train, dev = read_training(tables.train, tables.regression, codebook), None
     if tables.dev:
         several = train.label_sets is not None
@@ -55,7 +57,7 @@ def _pool(tables: TrainingTables, train: Examples, settings: Settings) -> list[T
         texts += read_pool(source, train.fields, most, seed)
     if tables.pool:
         texts += read_unlabelled(tables.beside(tables.pool), train.fields, most, seed)
-    return sample(texts, most, seed)
+    return texts if len(texts) <= most else sample(texts, most, seed)
 
 
 def _what_was_read(train: Examples) -> str:

@@ -52,12 +52,19 @@ class Familiarity:
             best_logits = head[1][kept].max(1)
             logit_weight = float(scores.std() / max(best_logits.std(), 1e-6))
             scores = scores + logit_weight * best_logits
-        scores = np.sort(scores)
-        # Conformal: a new text falls below the k-th lowest of n with a chance of k / (n + 1).
-        rank = int(TURNED_AWAY * (len(scores) + 1))
-        spread = max(float(scores.std()), 1e-3)
-        cut_off = float(scores[rank - 1]) if rank else float(scores[0]) - spread / 2
+        cut_off, spread = _cut_off_and_spread(scores, TURNED_AWAY)
         return cls(backbone, feature, examples, cut_off, spread, head and head[0], logit_weight)
+
+    @classmethod
+    def validated(
+        cls, backbone: str, feature: str, examples: np.ndarray, new: np.ndarray, turned_away: float
+    ) -> "Familiarity | None":
+        """For an encoder that was tuned on the examples, so that only `new` texts can set it."""
+        if min(len(examples), len(new)) < LEAST_ROWS:
+            return None
+        examples = examples[:MOST_EXAMPLES].astype(np.float16)
+        scores = _nearest(new @ examples.T.astype(np.float32))
+        return cls(backbone, feature, examples, *_cut_off_and_spread(scores, turned_away))
 
     def margins(self, vectors: np.ndarray, heads: Mapping[str, LinearHead]) -> np.ndarray:
         """How far above the cut-off each text is, in spreads."""
@@ -65,6 +72,13 @@ class Familiarity:
         if self.head:
             scores = scores + self.logit_weight * heads[self.head](vectors).max(1)
         return (scores - self.cut_off) / self.spread
+
+
+def _cut_off_and_spread(scores: np.ndarray, turned_away: float) -> tuple[float, float]:
+    """Conformal: a new text falls below the k-th lowest of n with a chance of k / (n + 1)."""
+    scores, rank = np.sort(scores), int(turned_away * (len(scores) + 1))
+    spread = max(float(scores.std()), 1e-3)
+    return float(scores[rank - 1]) if rank else float(scores[0]) - spread / 2, spread
 
 
 def _nearest(likeness: np.ndarray) -> np.ndarray:

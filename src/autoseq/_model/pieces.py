@@ -90,6 +90,13 @@ class Pieces:
         return found
 
 
+def length_limit(splitter: Splitter | None, max_tokens: int) -> str:
+    """How much of a row is read, in words for the user."""
+    if splitter is None:
+        return f"{max_tokens} tokens"
+    return f"{MOST_BYTES:,} bytes ({max_tokens} tokens a piece)"
+
+
 def _sentences(text: str, most_bytes: int) -> Iterator[str]:
     for sentence in map(str.strip, _SENTENCE_END.split(text)):
         while _size(sentence) > most_bytes:

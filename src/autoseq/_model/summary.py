@@ -13,6 +13,7 @@ PART_NAMES = {
     "encoder": "T5's encoder",
     "decoder": "T5's decoder",
     "sentence": "the sentence encoder",
+    "subject": "the second sentence encoder",
     "multilingual": "the multilingual encoder",
 }
 

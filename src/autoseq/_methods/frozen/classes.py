@@ -3,7 +3,7 @@
 import numpy as np
 
 from autoseq._job.job import Job
-from autoseq._model.tasks import Regression
+from autoseq._model.tasks import MultiLabel, Regression
 from autoseq._text.names import is_meaningful, tidy
 
 # A few classes often differ in tone, and many in subject.
@@ -43,4 +43,6 @@ def class_sizes(job: Job) -> np.ndarray:
 
 
 def wants_zero_shot(job: Job) -> bool:
-    return names_mean_something(job) and (job.has_codebook or class_sizes(job).min() < ENOUGH_ROWS)
+    """A label among several has its own hard cases to learn, and gains from its name for longer."""
+    is_short_of_rows = class_sizes(job).min() < ENOUGH_ROWS
+    return names_mean_something(job) and (is_short_of_rows or isinstance(job.task, MultiLabel))

@@ -18,7 +18,7 @@ from autoseq._methods.frozen.reading import RowReader, row_count
 from autoseq._model.familiarity import MOST_EXAMPLES, Familiarity
 from autoseq._model.heads import LinearHead
 from autoseq._model.model import Model
-from autoseq._model.pieces import MOST_BYTES, Pieces, Splitter
+from autoseq._model.pieces import Pieces, Splitter, length_limit
 from autoseq._model.tasks import Regression, SingleLabel
 
 MOST_ROWS = {"fast": 2_000, "balanced": 20_000, "thorough": 20_000}
@@ -27,15 +27,14 @@ MOST_ROWS = {"fast": 2_000, "balanced": 20_000, "thorough": 20_000}
 def fit_frozen(job: Job, plan: Plan) -> Model:
     _check_codebook(job)
     max_tokens = min(reader.backbone.max_tokens for reader in plan.readers.values())
-    splitter, length_limit = None, f"{max_tokens} tokens"
+    splitter = None
     if len(job.train.fields.text_names) == 1:
         splitter = Splitter.fitting(job.train.texts or job.pool, max_tokens)
-        length_limit = f"{MOST_BYTES:,} bytes, in pieces of {max_tokens} tokens"
-    reader = RowReader(job, plan, splitter)
+    reader, limit = RowReader(job, plan, splitter), length_limit(splitter, max_tokens)
 
     rows, folds, labelled = _read_labelled(job, reader)
     texts, speed = [job.rows.texts[row] for row in rows], _rows_per_second(plan, len(rows))
-    reader.warn_of_long_rows(texts, length_limit)
+    reader.warn_of_long_rows(texts, limit)
     pieces, vectors = reader.piece_vectors([texts[row] for row in folds.train[:MOST_EXAMPLES]])
     lead = plan.sentence_readers[0]
     familiarity = Familiarity.fitting(lead, "sentence", vectors, pieces.rows)
@@ -67,7 +66,7 @@ def fit_frozen(job: Job, plan: Plan) -> Model:
         class_shares=learnt.class_shares.tolist(),
         parts=learnt.influence,
         phrases=plan.phrases,
-        length_limit=length_limit,
+        length_limit=limit,
         candidates=plan.candidates,
         notes=[*plan.notes, *pool_notes, *_codebook_notes(job)],
         pool_rows=row_count(pool),

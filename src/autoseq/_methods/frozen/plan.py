@@ -15,7 +15,7 @@ class Reader:
 
 @dataclass(frozen=True)
 class Plan:
-    # By the name of each in the model: "t5", "sentence" or "multilingual".
+    # By the name of each in the model: "t5", "sentence", "subject" or "multilingual".
     readers: dict[str, Reader]
     phrases: list[str]
     notes: list[str]

@@ -12,10 +12,11 @@ from autoseq._job.job import Job
 from autoseq._methods.frozen.classes import MANY_CLASSES, meanings
 from autoseq._methods.frozen.plan import Plan, Reader
 from autoseq._model.model import Source
+from autoseq._model.tasks import MultiLabel
 from autoseq._text.language import foreign_share
 from autoseq._text.vocabulary import UNREADABLE
 
-# E5 reads tone better, and MiniLM subject.
+# E5 reads tone better, and MiniLM subject. With several labels a row, both read it.
 FEW_CLASSES_MODEL, MANY_CLASSES_MODEL = published.E5, published.MINI_LM_12
 MULTILINGUAL_MODEL = published.MULTILINGUAL
 # The shares of rows in other languages at which the multilingual encoder joins, and takes over.
@@ -46,6 +47,8 @@ def _encoder_names(job: Job) -> tuple[dict[str, str], list[str]]:
         return len(tokenizer.encode(word, add_special_tokens=False).ids) == 1
 
     foreign = foreign_share([" ".join(text) for text in job.sample_texts], knows)
+    if foreign < JOINS and isinstance(job.task, MultiLabel):
+        return {"subject": MANY_CLASSES_MODEL, "sentence": FEW_CLASSES_MODEL}, []
     if foreign < JOINS:
         return {"sentence": english}, []
     if foreign < TAKES_OVER:

@@ -1,0 +1,1 @@
+"""A small encoder tuned on a model's guesses. `student.teach` makes one."""

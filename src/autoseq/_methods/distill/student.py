@@ -1,0 +1,204 @@
+"""From a teacher and its answers on a pool to a student that runs on onnxruntime."""
+
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from autoseq._backbones.pytorch.hardware import choose_hardware
+from autoseq._backbones.registry import load_backbone
+from autoseq._backbones.sentence import published
+from autoseq._backbones.sentence.bert import BertSentenceEncoder
+from autoseq._core.deferred import Deferred
+from autoseq._core.errors import counted
+from autoseq._core.hub import licence_of, opening, revision_of
+from autoseq._core.progress import Progress, ignore
+from autoseq._data.examples import Text
+from autoseq._learning.logistic import Linear, fit_logistic
+from autoseq._methods.distill.honesty import students_held_out
+from autoseq._methods.distill.tuning import tune
+from autoseq._model.backbone import Backbone
+from autoseq._model.familiarity import Familiarity
+from autoseq._model.heads import LinearHead
+from autoseq._model.model import Model, Source
+from autoseq._model.pieces import Pieces, Splitter, length_limit
+from autoseq._model.predictions import Predictions
+from autoseq._model.tasks import MultiLabel, Regression
+from autoseq._storage.files import TemporaryFiles
+from autoseq._trust.estimate import estimate_of
+
+ENGLISH_MODEL, MULTILINGUAL_MODEL = published.MINI_LM_6, published.MULTILINGUAL
+# The part of the pool that the student never learns from, to measure it on.
+CHECK_SHARE, MOST_CHECK_ROWS = 0.15, 300
+# A true label counts as this many guesses, until the labels are this share of all the rows.
+LABEL_REPEATS, MOST_LABEL_SHARE = 3, 0.5
+# Pieces of long texts that it learns from, as a multiple of the rows.
+MOST_PIECES_A_ROW = 2
+# The teacher has already turned the strangest rows away.
+TURNED_AWAY = 0.02
+MOST_VECTORS = 1000
+LEAST_INT8_AGREEMENT = 0.95
+
+
+def teach(
+    teacher: Model,
+    pool: Sequence[Text],
+    answers: Predictions,
+    seed: int,
+    device: str | None,
+    progress: Progress,
+) -> tuple[Model, float]:
+    """The student, and its agreement with the teacher. `pool` is distinct and in random order."""
+    task, cut = teacher.task, min(MOST_CHECK_ROWS, round(CHECK_SHARE * len(pool)))
+    name = MULTILINGUAL_MODEL if teacher.summary.multilingual else ENGLISH_MODEL
+    with progress.stage(f"Loading {name}"), opening(name):
+        encoder = published.open_bert_encoder(name, choose_hardware(device))
+    splitter = None
+    if len(teacher.fields.text_names) == 1:
+        splitter = Splitter.fitting(pool, encoder.max_tokens)
+
+    labelled, truth = _labelled_rows(teacher, len(pool) - cut)
+    pieces = Pieces.of([*labelled, *pool[cut:]], splitter)
+    most = MOST_PIECES_A_ROW * len(pieces.cut_short)
+    used = np.sort(np.random.default_rng(seed).permutation(len(pieces.texts))[:most])
+    texts = [pieces.texts[index] for index in used]
+    targets = np.vstack([truth, answers.probabilities[cut:]])[pieces.rows[used]]
+    start = _first_head(encoder, teacher, texts, targets, progress)
+    head = tune(encoder, task, texts, targets, start, seed, progress)
+
+    student = Model(
+        fields=teacher.fields,
+        task=task,
+        backbones={"sentence": Deferred.of(encoder)},
+        sources={"sentence": Source(name, revision_of(name))},
+        heads={"sentence": LinearHead("sentence", "sentence", head.weight, head.bias)},
+        log_prior=np.zeros(len(task.classes), np.float32),
+        summary=teacher.summary,
+        held_out=teacher.held_out,
+        splitter=splitter,
+    )
+    student, checked = _on_onnx(student, encoder, pool[:cut], progress)
+    student, checked = _calibrated(student, checked, answers[:cut])
+    agreement = float(task.agree(checked.probabilities, answers.probabilities[:cut]).mean())
+    held = students_held_out(teacher.held_out, answers[:cut], checked)
+    summary = replace(
+        teacher.summary,
+        method="distill",
+        base_model=name,
+        base_revision=revision_of(name),
+        options=_options(teacher),
+        estimate=estimate_of(task, held, teacher.summary.class_shares),
+        parts={"sentence": 1.0},
+        length_limit=length_limit(splitter, encoder.max_tokens),
+        candidates=[],
+        licences={name: licence_of(name)},
+        notes=[_provenance(teacher, agreement, cut)],
+        pool_rows=len(pool) - cut,
+    )
+    familiarity = _familiarity(student, pool, answers, cut) if teacher.familiarity else None
+    return replace(student, summary=summary, held_out=held, familiarity=familiarity), agreement
+
+
+def _labelled_rows(teacher: Model, guesses: int) -> tuple[list[Text], np.ndarray]:
+    """The teacher's training rows, repeated, if it has kept them."""
+    kept, rows = teacher.kept, range(min(teacher.summary.training_rows, guesses))
+    if kept is None or not rows:
+        return [], np.zeros((0, len(teacher.classes)))
+    truth = np.zeros((len(rows), len(teacher.classes)))
+    chosen = np.random.default_rng(0).permutation(teacher.summary.training_rows)[: len(rows)]
+    for targets, row in zip(truth, chosen, strict=True):
+        targets[kept.label_sets[row]] = 1
+    room = MOST_LABEL_SHARE / (1 - MOST_LABEL_SHARE) * guesses
+    repeats = int(np.clip(room // len(rows), 1, LABEL_REPEATS))
+    return [kept.texts[row] for row in chosen] * repeats, np.tile(truth, (repeats, 1))
+
+
+def _first_head(
+    encoder: Backbone, teacher: Model, texts: list[Text], targets: np.ndarray, progress: Progress
+) -> Linear:
+    """Fitted on the untuned encoder, so that a random head's gradients do not spoil it."""
+    with progress.stage("Reading them with the student", len(texts)) as advance:
+        vectors = encoder.read(texts, advance)["sentence"]
+    head = fit_logistic(teacher.task, vectors, targets)
+    prior = teacher.task.prior_logits(np.clip(targets.mean(0), 1e-4, 1 - 1e-4))
+    return Linear(head.weight, head.bias + prior)
+
+
+def _on_onnx(
+    student: Model, encoder: BertSentenceEncoder, texts: Sequence[Text], progress: Progress
+) -> tuple[Model, Predictions]:
+    """In 8 bits, unless that changes too many answers. Also its predictions for these texts."""
+    wanted = student.predict_quietly(texts).probabilities
+    for int8 in (True, False):
+        with (
+            progress.stage("Exporting it"),
+            encoder.exact(),
+            tempfile.TemporaryDirectory() as scratch,
+        ):
+            saved = encoder.export(Path(scratch), int8)
+            files = TemporaryFiles({f.name: f.read_bytes() for f in Path(scratch).iterdir()})
+        backbone = load_backbone(saved.kind, files, saved.settings, "cpu")
+        exported = replace(student, backbones={"sentence": Deferred.of(backbone)}, exported=True)
+        started = time.perf_counter()
+        got = exported.predict_quietly(texts)
+        speed = len(texts) / (time.perf_counter() - started)
+        if student.task.agree(got.probabilities, wanted).mean() >= LEAST_INT8_AGREEMENT:
+            break
+    return replace(exported, rows_per_second=speed), got
+
+
+def _calibrated(
+    student: Model, own: Predictions, teacher: Predictions
+) -> tuple[Model, Predictions]:
+    """With the temperature under which the teacher's probabilities are likeliest."""
+
+    def loss(scale: float) -> float:
+        return float(student.task.losses(scale * own.logits, teacher.probabilities).sum())
+
+    scale, head = (
+        minimize_scalar(loss, bounds=(0.2, 3), method="bounded").x,
+        student.heads["sentence"],
+    )
+    weight, bias = ((scale * array).astype(np.float32) for array in (head.weight, head.bias))
+    heads = {"sentence": replace(head, weight=weight, bias=bias)}
+    return replace(student, heads=heads), replace(own, logits=scale * own.logits)
+
+
+def _familiarity(
+    student: Model, pool: Sequence[Text], answers: Predictions, cut: int
+) -> Familiarity | None:
+    def vectors(rows: range) -> np.ndarray:
+        pieces = Pieces.of(
+            [pool[row] for row in rows if not answers.unfamiliar[row]], student.splitter
+        )
+        return (
+            student.backbones["sentence"]
+            .get()
+            .read(pieces.texts[:MOST_VECTORS], ignore)["sentence"]
+        )
+
+    examples, new = vectors(range(cut, len(pool))), vectors(range(cut))
+    return Familiarity.validated("sentence", "sentence", examples, new, TURNED_AWAY)
+
+
+def _options(teacher: Model) -> dict[str, object]:
+    """Those that say what the task is, and not how the teacher was made."""
+    kept = ("descriptions", "class_shares", "classes", "join", "multi_label")
+    return {name: value for name, value in teacher.summary.options.items() if name in kept}
+
+
+def _provenance(teacher: Model, agreement: float, rows: int) -> str:
+    same = "the same answer"
+    if isinstance(teacher.task, MultiLabel):
+        same = "the very same labels"
+    if isinstance(teacher.task, Regression):
+        same = "nearly the same value"
+    return (
+        f"It gives {same} as its teacher on {agreement:.0%} of {counted(rows, 'row')} that it did "
+        "not learn from. Its estimate and the rows that it accepts rest on the teacher's held-out "
+        "rows, with such differences counted against it."
+    )
