@@ -73,7 +73,8 @@ def _unlabelled(
     source: Source, task: Task, labelled: set[tuple[str, ...]]
 ) -> list[tuple[str, ...]]:
     texts = _rows(task, source.pool(task)).texts
-    return [text for text in random.Random(0).sample(texts, len(texts)) if text not in labelled]
+    random.Random(0).shuffle(texts)
+    return [text for text in texts if text not in labelled]
 
 
 def _draw(task: Task, pool: Rows, seed: int, shots: int) -> tuple[Rows, Rows, list[str]]:

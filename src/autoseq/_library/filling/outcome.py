@@ -34,8 +34,8 @@ class Filled:
     def lines(self) -> list[str]:
         summary = self.model.summary
         lines = [
-            f"Filled {counted(self.filled, 'row')}, and left your {counted(self.labelled, 'label')} "
-            "as they were.",
+            f"Filled {counted(self.filled, 'row')}, and left your "
+            f"{counted(self.labelled, 'label')} as they were.",
             summary.estimate_in_words(),
             *summary.notes,
         ]
@@ -44,7 +44,7 @@ class Filled:
         if own := self.comparison:
             lines.append(
                 f"Of the {counted(own.rows, 'row')} that you reviewed, the last run had "
-                f"{own.before:.0%} right. This one gets {own.after:.0%}, each without its own label."
+                f"{own.before:.0%} right. This one gets {own.after:.0%}, without their labels."
             )
         if self.filled:
             lines += [self._review(), self._next_step()]
@@ -77,6 +77,6 @@ class Filled:
         if not self.needs_review:
             return "Next: read a few of the filled rows, to see that you agree."
         return (
-            "Next: review some of those, the lowest confidence first. Correct the label, or type ok "
-            "in needs_review if it is right. Then fill that file again, and it learns from them."
+            "Next: review some of those, the lowest confidence first. Correct the label, or type "
+            "ok in needs_review if it is right. Then fill that file again, to learn from them."
         )
