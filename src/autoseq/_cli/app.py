@@ -28,6 +28,7 @@ from autoseq._cli.search import search
 from autoseq._cli.serve import serve
 from autoseq._cli.suggest import suggest
 from autoseq._core.errors import AutoSeqError, AutoSeqWarning, speaking_of_flags
+from autoseq._core.extras import explaining_missing_libraries
 from autoseq._core.installed import version
 from autoseq._core.terminal import printable
 
@@ -89,7 +90,8 @@ def main(arguments: list[str] | None = None) -> None:
         warnings.simplefilter("always", AutoSeqWarning)
         warnings.showwarning = show_once
         try:
-            app(arguments, prog_name="autoseq")
+            with explaining_missing_libraries():
+                app(arguments, prog_name="autoseq")
         except (AutoSeqError, OSError) as error:
             print(f"error: {printable(error)}", file=sys.stderr)
             sys.exit(2)
