@@ -15,7 +15,7 @@ from autoseq._storage.reading import load_model
 
 
 def load(path: str | PathLike[str], *, device: str | None = None) -> Any:
-    """Open a saved, exported or distilled model. It needs its folder no further.
+    """Open a saved, exported or distilled model. It predicts without its folder from then on.
 
     Parameters
     ----------

@@ -1,6 +1,5 @@
 """The files of a model folder, each checked against its checksum as it is read."""
 
-import mmap
 import tempfile
 import zlib
 from collections.abc import Collection, Iterator, Mapping
@@ -11,9 +10,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, StringConstraints
 
 from autoseq._core.errors import AutoSeqError, cause_of
+from autoseq._storage.blanks import has_blank_part
 
-# No trained network holds this many zero bytes in a row, but a broken copy does.
-ZERO_RUN_BYTES = 16 * 1024
 _SEGMENT = r"[\w-][\w.-]*"
 # Neither can lead out of a folder.
 FileName = Annotated[str, StringConstraints(pattern=f"^{_SEGMENT}$")]
@@ -35,6 +33,7 @@ class StoredFiles:
 
     def __init__(self, folder: Path, entries: Mapping[str, StoredFile]) -> None:
         self._folder, self._entries = folder.absolute(), entries
+        self._first_seen: dict[str, tuple[int, int]] = {}
 
     @property
     def names(self) -> Collection[str]:
@@ -44,14 +43,20 @@ class StoredFiles:
     def reading(self, name: str) -> Iterator[Path]:
         entry = self._entries[name]
         with blaming(self._folder / entry.name) as file:
-            modified = file.stat().st_mtime_ns
-            if entry.checksum is not None and checksum_of(file) != entry.checksum:
+            state = _state(file)
+            if entry.checksum is None:
+                self._check_without_checksum(name, file)
+            elif checksum_of(file) != entry.checksum:
                 raise ValueError("its checksum is wrong")
-            if entry.checksum is None and name == "weights.safetensors" and _has_zero_run(file):
-                raise ValueError("part of it is blank")
             yield file
-            if file.stat().st_mtime_ns != modified:
+            if _state(file) != state:
                 raise ValueError("it changed while it was being read")
+
+    def _check_without_checksum(self, name: str, file: Path) -> None:
+        if self._first_seen.setdefault(name, _state(file)) != _state(file):
+            raise ValueError("it has changed since the model was loaded")
+        if name == "weights.safetensors" and has_blank_part(file):
+            raise ValueError("part of it is blank")
 
     def __reduce__(self) -> tuple[Any, ...]:
         contents = {}
@@ -97,6 +102,6 @@ def damaged(file: Path, cause: str) -> AutoSeqError:
     )
 
 
-def _has_zero_run(file: Path) -> bool:
-    with file.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        return data.find(bytes(ZERO_RUN_BYTES)) >= 0
+def _state(file: Path) -> tuple[int, int]:
+    status = file.stat()
+    return status.st_size, status.st_mtime_ns
