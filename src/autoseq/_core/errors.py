@@ -38,7 +38,7 @@ def speaking_of_flags() -> Iterator[None]:
         _SPEAKS_OF_FLAGS.reset(token)
 
 
-def cause_of(error: Exception) -> str:
+def cause_of(error: BaseException) -> str:
     """A library's error as one clause of our own message."""
     return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
 

@@ -11,7 +11,7 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn import functional
 
-from autoseq._backbones.pytorch.hardware import PLAIN_CPU, Hardware, choose_hardware
+from autoseq._backbones.pytorch.hardware import PLAIN_CPU, Hardware, choose_hardware, room_on
 from autoseq._backbones.pytorch.packing import Packing
 from autoseq._backbones.pytorch.weights import WEIGHTS, read_weights
 from autoseq._core.batching import Tokens
@@ -45,7 +45,8 @@ class Bert(nn.Module):
 
     def move(self, hardware: Hardware) -> None:
         self.hardware, self.device = hardware, hardware.device
-        self.to(hardware.device, torch.float32)
+        with room_on(hardware.device):
+            self.to(hardware.device, torch.float32)
 
     def encode(self, rows: Sequence[Tokens]) -> tuple[Tensor, Packing]:
         packing = Packing.of_lengths([len(row) for row in rows], self.device)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from autoseq._core.errors import AutoSeqError
+from autoseq._core.errors import AutoSeqError, option
 
 # (inputs [n, in], weight [out, in]) to outputs [n, out], all float32.
 Kernel = Callable[[Tensor, Tensor], Tensor]
@@ -86,6 +86,18 @@ def on_plain_cpu(network: Movable) -> Iterator[None]:
         yield
     finally:
         network.move(before)
+
+
+@contextmanager
+def room_on(device: torch.device) -> Iterator[None]:
+    """For a block that moves weights there."""
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise AutoSeqError(
+            f"The device {device} has too little free memory for the model. Close other programs "
+            f"that use it, or choose {option('device', 'cpu')}."
+        ) from error
 
 
 def choose_hardware(name: str | None) -> Hardware:

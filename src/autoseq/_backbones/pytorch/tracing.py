@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from autoseq._backbones.pytorch.int8 import quantise
+from autoseq._core.errors import AutoSeqError, cause_of
 
 OPSET = 20
 _ROWS, _TOKENS, _NODES = (torch.export.Dim(name) for name in ("rows", "length", "decoded"))
@@ -27,7 +28,7 @@ def write_graph(
 ) -> None:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # the exporter imports onnxruntime
     shapes = {name: {0: _ROWS, 1: _NODES if name == "nodes" else _TOKENS} for name in inputs}
-    with _quiet():
+    with _quiet(), _explained():
         program = torch.onnx.export(
             module.eval(),
             kwargs=inputs,
@@ -45,6 +46,17 @@ def write_graph(
         program.save(file)
     if int8:
         quantise(file)
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except torch.onnx.OnnxExporterError as error:
+        raise AutoSeqError(
+            f"PyTorch cannot write this network as ONNX ({cause_of(error.__cause__ or error)}). "
+            "Use the model as it is, or distill it."
+        ) from error
 
 
 @contextlib.contextmanager

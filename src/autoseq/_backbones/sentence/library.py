@@ -11,11 +11,11 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
-from autoseq._backbones.pytorch.hardware import Hardware, choose_hardware
+from autoseq._backbones.pytorch.hardware import Hardware, choose_hardware, room_on
 from autoseq._backbones.pytorch.quiet import quiet_transformers
 from autoseq._backbones.sentence.exported import GRAPH
 from autoseq._backbones.sentence.tokenizer import SentenceTokenizer
-from autoseq._core.errors import AutoSeqError
+from autoseq._core.errors import AutoSeqError, option
 from autoseq._core.hub import fetch
 from autoseq._core.progress import ProgressCallback
 from autoseq._data.examples import Text
@@ -86,20 +86,35 @@ class _Embedding(nn.Module):
         # All that the library tells its modules beside the tokens, such as the prompt's length.
         prepared = model.preprocess(["a"], prompt=prompt or None)
         self._facts = {k: v for k, v in prepared.items() if not isinstance(v, Tensor)}
+        self._prompt_tokens = self._facts.pop("prompt_length", 0)
 
     def forward(self, tokens: Tensor, present: Tensor) -> Tensor:
-        inputs = {"input_ids": tokens, "attention_mask": present.long(), **self._facts}
-        return self.model(inputs)["sentence_embedding"]
+        features = {"input_ids": tokens, "attention_mask": present.long(), **self._facts}
+        for module in self.model:
+            # The library's own way to leave the prompt out of the pooling cannot be traced.
+            if not getattr(module, "include_prompt", True):
+                past_prompt = torch.arange(tokens.shape[1]) >= self._prompt_tokens
+                features["attention_mask"] = (present & past_prompt).long()
+            features = module(features)
+        return features["sentence_embedding"]
 
 
 def open_with_library(name: str, hardware: Hardware) -> LibrarySentenceEncoder:
     with quiet_transformers():
         from sentence_transformers import SentenceTransformer
 
-        model = fetch(
-            name, SentenceTransformer, device=str(hardware.device), trust_remote_code=False
-        )
-    return LibrarySentenceEncoder(model.to(torch.float32).eval().requires_grad_(False))
+        try:
+            model = fetch(name, SentenceTransformer, device="cpu", trust_remote_code=False)
+        except ValueError as error:
+            if "trust_remote_code" not in str(error):
+                raise
+            raise AutoSeqError(
+                "This sentence model needs code of its own, and autoseq runs no code from a "
+                f"model's files. Fit with another {option('sentence_model')}."
+            ) from error
+    with room_on(hardware.device):
+        model.to(hardware.device, torch.float32)
+    return LibrarySentenceEncoder(model.eval().requires_grad_(False))
 
 
 def load(files: Files, settings: dict[str, Any], device: str | None) -> LibrarySentenceEncoder:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from autoseq._backbones.pytorch.hardware import Hardware
+from autoseq._backbones.pytorch.hardware import Hardware, room_on
 from autoseq._backbones.pytorch.packing import Packing
 from autoseq._backbones.t5.layers import (
     HIDDEN,
@@ -81,7 +81,8 @@ class Network(nn.Module):
 
     def move(self, hardware: Hardware) -> None:
         self.hardware = hardware
-        self.to(hardware.device, torch.float32)
+        with room_on(hardware.device):
+            self.to(hardware.device, torch.float32)
         for module in self.modules():
             if isinstance(module, Dense):
                 module.kernel = hardware.kernel
