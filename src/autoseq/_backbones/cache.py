@@ -23,6 +23,8 @@ FILE_NAME = "features-1.sqlite"  # a new layout takes a new name
 MEMORY_BYTES = 128 * 2**20
 DEFAULT_MEGABYTES = 1024
 LOCK_SECONDS = 30
+# The statements are fixed, so a plain error means that the table is not as it was made.
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 _SCHEMA = """
 PRAGMA auto_vacuum = FULL;
 CREATE TABLE IF NOT EXISTS features (key BLOB PRIMARY KEY, used REAL, checksum INTEGER, value BLOB);
@@ -57,11 +59,15 @@ class FeatureCache:
         with self._lock:
             self._memory.clear()
             self._memory_bytes = 0
-            self.file.unlink(missing_ok=True)
+            self._delete_files()
 
     @property
     def size(self) -> int:
         return self.file.stat().st_size if self.file.exists() else 0
+
+    def _delete_files(self) -> None:
+        self.file.unlink(missing_ok=True)
+        Path(f"{self.file}-journal").unlink(missing_ok=True)  # which a kill leaves
 
     def _remember(self, entries: Mapping[bytes, bytes]) -> None:
         for key, value in entries.items():
@@ -83,13 +89,14 @@ class FeatureCache:
         try:
             with closing(database), database:
                 yield database
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite quotes a damaged schema
             self._give_up(error)
 
     def _give_up(self, error: Exception) -> None:
-        if getattr(error, "sqlite_errorname", "") in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+        name = getattr(error, "sqlite_errorname", "")
+        if isinstance(error, UnicodeDecodeError) or name.startswith(_DAMAGE):
             with suppress(OSError):
-                self.file.unlink()
+                self._delete_files()
         elif not self._has_warned:
             self._has_warned = True
             warn(
