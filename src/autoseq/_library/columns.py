@@ -66,8 +66,8 @@ class Columns:
         probabilities = predictions.probabilities.round(6).tolist()
         for index, ranked in enumerate(predictions.ranked(self.ranks).tolist()):
             # Behind `other`, the heads' own best guess comes second.
-            is_other = self.other is not None and predictions.unfamiliar[index]
-            for label in ranked[:-1] if is_other else ranked[1:]:
+            rivals = [label for label in ranked if self.task.classes[label] != answers[index]]
+            for label in rivals[: self.ranks - 1]:
                 rows[index] += [self.task.classes[label], probabilities[index][label]]
             if self.probabilities:
                 rows[index] += probabilities[index]

@@ -4,7 +4,7 @@ import hashlib
 import json
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +56,12 @@ class Journal:
         try:
             yield
         finally:
+            with suppress(OSError):
+                if not self.file.stat().st_size:
+                    self.file.unlink()
             lock.release()
+            with suppress(OSError):  # the next run may be another user's, who could not open it
+                Path(lock.lock_file).unlink()
 
     def finished(self, chunks: Iterator[Sequence[Text]]) -> int:
         """How many of the first chunks have answers. Whatever follows them is dropped."""

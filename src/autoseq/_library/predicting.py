@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from autoseq._core.errors import counted, warn
+from autoseq._core.errors import counted, option, warn
 from autoseq._core.progress import Progress
 from autoseq._data.examples import Fields, Text
 from autoseq._data.files import Source, input_columns, row_numbers, row_text
@@ -35,7 +35,9 @@ class TextTable:
             if row_text(cells, columns, fields) is None:
                 blank.append(number)
         if blank:
-            cure = " To read such rows, fit with --join." if len(fields.text_names) > 1 else ""
+            cure = ""
+            if len(fields.text_names) > 1:
+                cure = f" To read such rows, fit with {option('join', True)}."
             warn(
                 f"{table.path}: no text, and so no prediction, in {counted(len(blank), 'row')} "
                 f"({row_numbers(blank)}).{cure}"
