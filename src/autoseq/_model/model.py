@@ -114,11 +114,7 @@ class Model:
         with rescaled(advance, len(texts)) as progress:
             readable = pieces.keeping(unknown <= UNREADABLE)
             logits, unfamiliar = self._logits(readable, margin, progress)
-        if not np.isfinite(logits).all():
-            raise AutoSeqError(
-                "The model gave scores that are not finite numbers. Its weights may be damaged: "
-                "copy the model folder again, or fit anew."
-            )
+        _check_finite(logits)
         logits[unreadable] = 0
         return Predictions(
             self.task,
@@ -147,6 +143,7 @@ class Model:
         if familiarity := self.familiarity:
             found = read(familiarity.backbone)
             margins = familiarity.margins(found[familiarity.feature], self.heads)
+            _check_finite(margins)
             best = pieces.largest(margins)
             unfamiliar = best < 0
             # In a long text, the pieces that are like the training rows decide.
@@ -165,6 +162,14 @@ class Model:
             backbone, advance = self.backbones[phrases.backbone].get(), progress.over(len(logits))
             logits = phrases.added_to(logits, backbone, pieces.texts, margin, advance)
         return pieces.mean(logits), unfamiliar
+
+
+def _check_finite(scores: np.ndarray) -> None:
+    if not np.isfinite(scores).all():
+        raise AutoSeqError(
+            "The model gave scores that are not finite numbers. Its weights may be damaged: "
+            "copy the model folder again, or fit anew."
+        )
 
 
 def only_classifiers(task: Task, what: str) -> None:
