@@ -1,5 +1,6 @@
 """Texts and examples as Python callers pass them."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -92,6 +93,8 @@ def read_examples(
     check_row_count(len(rows))
     if codebook and not classes:
         classes = sorted_classes(codebook.classes)
+        if targets.columns and Counter(targets.columns) == Counter(classes):
+            classes = targets.columns  # so that predictions have the matrix's columns
     elif not classes:
         found = sorted_classes(targets.columns or [x for labels in rows.values() for x in labels])
         # Predictions then have their columns in the order of the matrix that was given.

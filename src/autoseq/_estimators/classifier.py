@@ -8,11 +8,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassifierMixin
 
+from autoseq._core.errors import AutoSeqError, counted, listing
 from autoseq._data.array_labels import read_targets
 from autoseq._data.arrays import read_examples, read_texts
 from autoseq._data.examples import Examples, Label, Text
 from autoseq._estimators.base import Estimator, from_pair
 from autoseq._estimators.codebooks import Classes, as_codebook
+from autoseq._estimators.encoded_labels import decoded, encoded_names
 from autoseq._job.settings import ByClass, Shares
 from autoseq._library import scoring, suggestion
 from autoseq._library.bulk import Texts
@@ -112,6 +114,9 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
         pool : unlabelled texts
         """
         codebook = as_codebook(self.classes)
+        names = encoded_names(y, codebook, [self.phrases, self.class_shares, self.descriptions])
+        if names:
+            y = decoded(y, names)
         train = read_examples(X, y, codebook=codebook, join=self.join, multi_label=self.multi_label)
         several, unlabelled = train.label_sets is not None, list[Text]()
         if codebook:
@@ -122,6 +127,8 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
             unlabelled += read_texts(pool, train.fields)[1]
 
         def known(texts: Any, labels: Any) -> Examples:
+            if names:
+                labels = decoded(labels, names)
             return read_examples(
                 texts, labels, fields=train.fields, classes=train.classes, multi_label=several
             )
@@ -131,6 +138,8 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
         if isinstance(model.task, MultiLabel) and y is not None:
             as_matrix = read_targets(y, train.classes, multi_label=True).columns is not None
             model = replace(model, task=replace(model.task, as_matrix=as_matrix))
+        if names:
+            model = replace(model, task=replace(model.task, classes=list(range(len(names)))))
         return self._adopt(model)
 
     def predict(self, X: Any, *, other: Label | None = None) -> np.ndarray:
@@ -182,7 +191,9 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
             chosen = self._predictions(X).decisions(other)
             right = (chosen == self._fitted().task.targets(examples)).all(1)
         else:
-            right = self.predict(X).astype(object) == np.asarray(y, dtype=object).reshape(-1)
+            answers, truth = self.predict(X).astype(object), np.asarray(y, dtype=object).reshape(-1)
+            _check_comparable(answers, truth)
+            right = answers == truth
         return float(np.average(right, weights=sample_weight))
 
     def evaluate(self, X: Any, y: Any) -> dict[str, Any]:
@@ -283,8 +294,30 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
 
     def _known(self, X: Any, y: Any, other: Label | None = None) -> Examples:
         model = self._fitted()
-        classes = list(model.classes)
-        if other is not None and other not in classes:
-            classes.append(other)
-        several = isinstance(model.task, MultiLabel)
-        return read_examples(X, y, fields=model.fields, classes=classes, multi_label=several)
+        classes, several = model.classes, isinstance(model.task, MultiLabel)
+
+        def read(known: list[Label]) -> Examples:
+            return read_examples(X, y, fields=model.fields, classes=known, multi_label=several)
+
+        if other is None or other in classes:
+            return read(classes)
+        columns = read_targets(y, (), several).columns
+        if columns is None or other in columns:
+            return read([*classes, other])
+        # A matrix has no column for `other`, which is a row of zeros there.
+        examples = read(classes)
+        label_sets = [own or (len(classes),) for own in examples.label_sets or ()]
+        return replace(examples, classes=[*classes, other], label_sets=label_sets)
+
+
+def _check_comparable(answers: np.ndarray, truth: np.ndarray) -> None:
+    if len(answers) != len(truth) or not len(truth):
+        raise AutoSeqError(
+            f"Got {counted(len(answers), 'text')} and {counted(len(truth), 'label')}. "
+            "Give some texts, and one label for each."
+        )
+    if {isinstance(own, str) for own in answers}.isdisjoint(isinstance(own, str) for own in truth):
+        raise AutoSeqError(
+            f"The model gives labels such as {listing(answers[:1])}, and y has "
+            f"{listing(truth[:1])}. Pass labels of the type that it was fitted on."
+        )

@@ -104,6 +104,11 @@ def shares_by_class(given: Shares | None, classes: Sequence[Label]) -> dict[int,
     return {place: float(share) / sum(entries.values()) for place, share in entries.items()}
 
 
+def class_names_in(given: ByClass | Shares | None) -> list[Any]:
+    entries = _read_json(Path(given), "settings") if isinstance(given, str | PathLike) else given
+    return list(entries) if isinstance(entries, Mapping) else []
+
+
 def _by_class(
     given: ByClass | Shares | None,
     classes: Sequence[Label],
