@@ -8,6 +8,8 @@ from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
 
 from autoseq import AutoSeqClassifier
+from autoseq._backbones.sentence.bert import BertSentenceEncoder
+from autoseq._backbones.t5.backbone import T5Backbone
 from autoseq._cli.app import main
 from autoseq._data.writing import write_table
 from autoseq._methods.frozen import sentences
@@ -63,6 +65,13 @@ def browser():
         yield playwright.chromium.launch(executable_path=program, args=quiet)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _never_the_users_feature_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AUTOSEQ_CACHE", str(tmp_path_factory.mktemp("features")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def _own_feature_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("AUTOSEQ_CACHE", str(tmp_path_factory.mktemp("features")))
@@ -81,6 +90,18 @@ def _tiny_unless_pretrained(request, monkeypatch, sentence_model, masked_model):
 def tiny(checkpoint):
     """Makes an estimator on the tiny checkpoint."""
     return lambda **options: AutoSeqClassifier(**{"model": checkpoint, "preset": "fast", **options})
+
+
+@pytest.fixture(scope="session")
+def word_model(tmp_path_factory):
+    return save_sentence_model(tmp_path_factory.mktemp("words"), by_words=True)
+
+
+@pytest.fixture(scope="session")
+def encoder(word_model):
+    """Makes an estimator that has a tiny sentence encoder alone."""
+    usual = {"method": "encoder", "sentence_model": word_model}
+    return lambda **options: AutoSeqClassifier(**usual | options)
 
 
 @pytest.fixture
@@ -135,6 +156,26 @@ def no_model_loads(monkeypatch):
     for loader in (
         "autoseq._paper.startup.load_vocabulary",
         "autoseq._backbones.t5.published.fingerprint",
+        "autoseq._backbones.sentence.published.fingerprint",
         "autoseq._storage.reading.load_backbone",
     ):
         monkeypatch.setattr(loader, refuse)
+
+
+@pytest.fixture
+def texts_read(monkeypatch):
+    """The texts that reach each of the two networks."""
+    seen = {"t5": [], "sentence": []}
+
+    def watch(name, backbone):
+        read = backbone.read
+
+        def watched(self, texts, advance):
+            seen[name].extend(" ".join(text) for text in texts)
+            return read(self, texts, advance)
+
+        monkeypatch.setattr(backbone, "read", watched)
+
+    watch("t5", T5Backbone)
+    watch("sentence", BertSentenceEncoder)
+    return seen

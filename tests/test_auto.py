@@ -1,123 +1,120 @@
-"""The default method."""
+"""The default method, and the sentence encoder alone."""
 
 import itertools
+import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
-from autoseq._engines.sentence import load_sentence_encoder
-from autoseq._methods.auto.weighing import OWN_SPREAD, PRIOR, weigh
-from scipy.special import log_softmax
-from transformers import BertModel
+from scipy.special import softmax
 
-from autoseq import AutoSeqWarning, load
-from autoseq._methods.auto import fit, heads
-from tiny import CPU, LABELS, TEXTS, WORDS, plain_scores, rows_of, tiny_t5
+from autoseq import AutoSeqClassifier, AutoSeqWarning, load
+from autoseq._backbones.sentence.published import open_sentence_encoder
+from autoseq._backbones.t5.published import PublishedT5
+from autoseq._core.progress import ignore
+from autoseq._job import job
+from autoseq._learning import evidence
+from autoseq._methods.frozen import reading
+from tiny import (
+    CPU,
+    LABELS,
+    TEXTS,
+    WORDS,
+    may_guess,
+    plain_scores,
+    plain_sentence,
+    rows_of,
+    tiny_t5,
+)
 
 
-@torch.no_grad()
-def plain_sentence(folder, tokenizer, text):
-    tokens = torch.tensor(tokenizer.tokens([(text,)]))
-    return BertModel.from_pretrained(folder)(tokens).last_hidden_state[0].mean(0)
+def unit(vector):
+    return (vector / vector.norm()).numpy()
 
 
 def test_the_sentence_encoder_equals_transformers(sentence_model):
-    encoder, texts = load_sentence_encoder(sentence_model, CPU), ["cat", "dog " * 400, "it was red"]
-    expected = torch.stack([plain_sentence(sentence_model, encoder.tokenizer, t) for t in texts])
-    np.testing.assert_allclose(encoder.embed([(t,) for t in texts]), expected, atol=1e-5)
+    texts = ["cat", "dog " * 400, "it was red"]
+    found = open_sentence_encoder(sentence_model, CPU).read([(text,) for text in texts], ignore)
+    expected = [plain_sentence(sentence_model, text) for text in texts]
+    np.testing.assert_allclose(found["sentence"], expected, atol=1e-5)
 
 
+@may_guess
 @torch.no_grad()
-@pytest.mark.parametrize("classes", [3, 12])
-def test_a_saved_model_predicts_as_its_formula_says(tiny, sentence_model, tmp_path, classes):
-    texts, labels = rows_of([f"{letter}xxxxxxx" for letter in "abcdefghijkl"[:classes]], 3)
-    tiny().fit(texts, labels).save(tmp_path / "m")
+def test_a_saved_model_predicts_as_its_formula_says(tiny, sentence_model, tmp_path):
+    texts, labels = rows_of(WORDS[:3], 3)
+    tiny(phrases={name: f"the {name}" for name in labels}).fit(texts, labels).save(tmp_path / "m")
     estimator, t5 = load(tmp_path / "m"), tiny_t5("flan")
-    model, blend = estimator._model, estimator._model.blend
-    assert blend.shortlist == (6 if classes == 12 else None)
-    for text in texts[:4]:
-        row = model.prompt.encode([text]).tokens
+    model = estimator._model
+    backbone = model.backbones["t5"].get()
+    targets = list(map(backbone.prompt.target, backbone.phrases))
+    for text in ["good bad", "it was the red film", "7"]:
+        row = backbone.prompt.encode([text]).tokens
         states = t5.encoder(torch.tensor([row])).last_hidden_state
-        views = {
-            "encoder": states[0].mean(0),
-            "decoder": t5.decoder(torch.tensor([[0]]), encoder_hidden_states=states)[0][0, 0],
-            "sentence": plain_sentence(sentence_model, model.embedder.tokenizer, text),
+        features = {
+            "encoder": unit(states[0].mean(0)),
+            "decoder": unit(t5.decoder(torch.tensor([[0]]), encoder_hidden_states=states)[0][0, 0]),
+            "phrases": plain_scores(t5, [row], targets)[0].numpy(),
+            "sentence": plain_sentence(sentence_model, text),
         }
-        logits = torch.tensor(blend.log_prior)
-        for name, view in views.items():
-            head = blend.heads[name]
-            logits += torch.tensor(head.weight @ (view / view.norm()).numpy() + head.bias)
-        scores = plain_scores(t5, [row], list(map(model.prompt.target, model.phrases)))[
-            0
-        ] - torch.tensor(blend.centres)
-        order = logits.argsort(descending=True)
-        scores[order[6:]] = scores[order[:6]].min()
-        expected = (logits + blend.phrase_weight * scores).softmax(0)
+        assert {head.feature for head in model.heads.values()} == set(features)
+        logits = sum(h.weight @ features[h.feature] + h.bias for h in model.heads.values())
+        expected = softmax(model.log_prior + logits)
         np.testing.assert_allclose(estimator.predict_proba([text])[0], expected, atol=1e-4)
 
 
-def test_the_phrases_take_part_and_the_shares_add_up(fitted):
-    parts = fitted._model.summary.parts
-    assert fitted._model.blend.phrase_weight > 0
-    assert min(parts.values()) > 0
-    assert sum(parts.values()) == pytest.approx(1, abs=1e-3)
+def test_each_part_is_how_far_its_head_moves_the_logits(fitted):
+    model, rows = fitted._model, [(text,) for text in TEXTS]
+    moves = {
+        name: head(model.backbones[head.backbone].get().read(rows, ignore)[head.feature]).std(0)
+        for name, head in model.heads.items()
+    }
+    total = sum(move.mean() for move in moves.values())
+    expected = {name: move.mean() / total for name, move in moves.items()}
+    assert model.summary.parts == pytest.approx(expected, abs=1e-3)
 
 
-def test_weights_follow_the_evidence_from_their_prior():
-    dice = np.random.default_rng(0)
-    labels = dice.integers(0, 3, 200)
-    parts = {name: dice.normal(size=(200, 3)) for name in PRIOR}
-    parts["phrases"] += 2 * np.eye(3)[labels]
-    weights, loss = weigh(parts, np.zeros(3), np.eye(3)[labels])
-    assert weights["phrases"] > 5 * max(weights["decoder"], weights["sentence"])
-
-    def plain_loss(weights):
-        moves = np.log([weights[name] / PRIOR[name] for name in parts])
-        penalty = moves @ np.linalg.inv(1 + OWN_SPREAD**2 * np.eye(len(PRIOR))) @ moves / 2
-        logits = sum(weights[name] * parts[name] for name in parts)
-        return penalty - log_softmax(logits, 1)[range(200), labels].sum()
-
-    assert loss == pytest.approx(plain_loss(weights), abs=1e-3)
-    assert all(plain_loss(weights | {n: weights[n] * f}) > loss for n in parts for f in (0.9, 1.1))
-    assert weigh({n: p[:0] for n, p in parts.items()}, np.zeros(3), np.zeros((0, 3)))[0] == PRIOR
-
-
-def test_held_out_scores_are_kept_and_owe_nothing_to_their_own_labels(tiny, tmp_path):
-    texts = [f"{n * 7919} {n}" for n in range(60)]
-    model = tiny().fit(texts, ["red", "blue"] * 30)
+@may_guess
+def test_held_out_scores_are_kept_and_give_the_estimate(tiny, tmp_path):
+    texts, labels = [f"{n * 7919} {n}" for n in range(60)], ["red", "blue"] * 30
+    model = tiny().fit(texts, labels)
     model.save(tmp_path / "m")
     held_out = load(tmp_path / "m")._model.held_out
     assert sorted(held_out.rows) == list(range(60))
     assert (held_out.labels == (held_out.rows + 1) % 2).all()
     accuracy = np.mean(held_out.logits.argmax(1) == held_out.labels)
     assert model.estimate_["accuracy"] == pytest.approx(accuracy, abs=1e-3)
-    assert accuracy < model.score(texts, ["red", "blue"] * 30)
+    assert accuracy < model.score(texts, labels)
 
 
-def test_dev_rows_judge_and_never_train(tiny, monkeypatch):
-    sizes, fit_head = set(), heads.fit_head
-    monkeypatch.setattr(heads, "fit_head", lambda x, y: sizes.add(len(y)) or fit_head(x, y))
+@may_guess
+def test_dev_rows_validate_and_never_train(tiny, monkeypatch):
+    sizes, real = set(), evidence.fit_logistic
+
+    def watched(task, features, *rest, **more):
+        sizes.add(len(features))
+        return real(task, features, *rest, **more)
+
+    monkeypatch.setattr(evidence, "fit_logistic", watched)
     flipped = ["bad" if label == "good" else "good" for label in LABELS]
     assert tiny().fit(TEXTS, LABELS, dev=(TEXTS, flipped)).estimate_["accuracy"] < 0.5
     assert sizes == {len(TEXTS)}
 
 
+@may_guess
 @pytest.mark.parametrize(
-    ("names", "anchored"),
-    [(WORDS[:7], False), (WORDS[:8], True), ([f"LABEL_{n}" for n in range(8)], False)],
+    ("names", "teach"), [(WORDS[:8], True), ([f"LABEL_{n}" for n in range(8)], False)]
 )
-def test_many_meaningful_names_train_the_sentence_head_and_are_not_judged(tiny, names, anchored):
-    texts, labels = rows_of(names, 3)
-    model = tiny().fit(texts, labels)._model
-    assert sorted(model.held_out.rows) == list(range(len(texts)))
-    extra = model.classes if anchored else []
-    view = model.embedder.embed([(text,) for text in [*texts, *extra]])
-    truth = np.eye(len(names))[[model.classes.index(label) for label in [*labels, *extra]]]
-    # The blend scales a head as a whole.
-    ours, plain = (h.weight for h in (model.blend.heads["sentence"], heads.fit_head(view, truth)))
-    np.testing.assert_allclose(ours / ours.std(), plain / plain.std(), atol=0.02)
+def test_many_meaningful_names_tell_apart_classes_whose_rows_do_not(encoder, names, teach):
+    texts = ["it was the", "was it the", "the it", "it was"] * 2 * len(names)
+    model = encoder().fit(texts, np.repeat(names, 8))
+    logits = model.decision_function(model.classes_)
+    assert (logits.diagonal().mean() > logits.mean() + 1e-3) == teach
+    assert sorted(model._model.held_out.rows) == list(range(len(texts)))
 
 
+@may_guess
 def test_names_and_descriptions_become_phrases(tiny):
     texts, labels = rows_of(["red_cat", "BlueDog"], 4)
     assert tiny().fit(texts, labels).phrases_ == {"BlueDog": "blue dog", "red_cat": "red cat"}
@@ -130,19 +127,22 @@ def test_meaningless_names_give_way_to_searched_phrases(tiny):
     assert not {"0", "1"} & set(model.phrases_.values())
 
 
-def test_rows_beyond_the_trial_are_learnt_too(tiny, monkeypatch):
-    monkeypatch.setattr(fit, "TRIAL_ROWS", 4)
-    model = tiny(preset="balanced").fit(TEXTS, LABELS)
-    assert len(model._model.held_out.rows) == len(TEXTS)
-
-
+@may_guess
 @pytest.mark.parametrize(("budget", "message"), [(25, "budget allowed"), (1, "over the budget")])
 def test_a_budget_takes_fewer_rows_from_every_class(tiny, monkeypatch, budget, message):
-    ticks = itertools.count()
-    monkeypatch.setattr("time.monotonic", lambda: next(ticks))
+    clock = SimpleNamespace(**vars(time) | {"monotonic": itertools.count().__next__})
+    for module in (job, reading):
+        monkeypatch.setattr(module, "time", clock)
     texts, labels = rows_of(["good", "bad"], 400)
-    with pytest.warns(AutoSeqWarning, match=message):
+    with pytest.warns(AutoSeqWarning, match="budget") as caught:
         model = tiny(budget=budget).fit([*texts, "7 7", "7"], [*labels, "rare", "rare"])
-    held_out = model._model.held_out
-    assert len(held_out.labels) < 400
-    assert set(held_out.labels) == {0, 1, 2}
+    assert message in " ".join(str(warning.message) for warning in caught)
+    assert len(model._model.held_out) < 400
+    assert set(model._model.held_out.labels) == {0, 1, 2}
+
+
+def test_the_encoder_method_opens_and_saves_no_t5(monkeypatch, tmp_path):
+    monkeypatch.delattr(PublishedT5, "__init__")
+    AutoSeqClassifier(method="encoder").fit(TEXTS, LABELS).save(tmp_path / "m")
+    assert not list((tmp_path / "m").glob("t5*"))
+    assert load(tmp_path / "m").score(TEXTS, LABELS) == 1

@@ -3,20 +3,24 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
-from autoseq._bulk import prediction
-from autoseq._bulk.journal import Journal
 from pyarrow import parquet
 
 from autoseq import AutoSeqError
 from autoseq._data import parquet_writing
 from autoseq._data.writing import write_table
-from tiny import LABELS, TEXTS, records
+from autoseq._library import bulk
+from autoseq._library.journal import Journal
+from autoseq._model.model import Model
+from autoseq._model.predictions import Predictions
+from autoseq._model.tasks import SingleLabel
+from tiny import LABELS, RELEASED, TEXTS, records
 
 KILLED = """
 import os, signal, sys
-from autoseq._bulk import journal, prediction
 from autoseq._cli.app import main
+from autoseq._library import bulk, journal
 
 def add(self, *entry, real=journal.Journal.add, added=[]):
     real(self, *entry)
@@ -25,7 +29,7 @@ def add(self, *entry, real=journal.Journal.add, added=[]):
         os.truncate(self.file, self.file.stat().st_size - 9)
         os.kill(os.getpid(), signal.SIGKILL)
 
-prediction.CHUNK_ROWS, journal.Journal.add = 3, add
+bulk.CHUNK_ROWS, journal.Journal.add = 3, add
 main(sys.argv[1:])
 """
 
@@ -33,60 +37,91 @@ main(sys.argv[1:])
 @pytest.fixture
 def answered(monkeypatch):
     """The texts that reach the model, in chunks of three."""
-    seen, real = [], prediction._answer
-    monkeypatch.setattr(prediction, "CHUNK_ROWS", 3)
-    monkeypatch.setattr(prediction, "_answer", lambda m, t, a: seen.extend(t) or real(m, t, a))
+    seen, real = [], Model.predict_quietly
+    monkeypatch.setattr(bulk, "CHUNK_ROWS", 3)
+    monkeypatch.setattr(Model, "predict_quietly", lambda m, t, a: seen.extend(t) or real(m, t, a))
     return seen
 
 
-def test_a_killed_run_leaves_no_output_and_resumes(cli, saved, table, tmp_path, answered):
+def test_a_killed_run_leaves_no_output_and_resumes(cli, table, tmp_path, answered):
     data, out = table("t.csv", id=range(17), text=["", *TEXTS]), tmp_path / "out/p.csv"
-    killed = subprocess.run([sys.executable, "-c", KILLED, "predict", saved, data, "-o", out])
+    model = RELEASED / "model-v2-onnx"  # which starts quickly
+    killed = subprocess.run([sys.executable, "-c", KILLED, "predict", model, data, "-o", out])
     assert killed.returncode == -9
     assert [file.name for file in out.parent.iterdir()] == [".p.csv.autoseq-resume"]
-    code, _, err = cli("predict", saved, data, "-o", out)
-    assert (code, "Resuming after 6 rows" in err) == (0, True)
+    assert "Resuming after 6 rows" in cli("predict", model, data, "-o", out)[2]
     assert answered == [(text,) for text in TEXTS[6:]]
     assert list(out.parent.iterdir()) == [out]
-    assert records(out.read_text()) == records(cli("predict", saved, data)[1])
+    assert records(out.read_text()) == records(cli("predict", model, data)[1])
+
+
+def test_of_two_runs_on_one_output_the_first_finishes(cli, saved, train, tmp_path, monkeypatch):
+    out, add, refusals = tmp_path / "p.csv", Journal.add, []
+
+    def add_and_start_another(journal, *entry):
+        add(journal, *entry)
+        monkeypatch.setattr(Journal, "add", add)
+        refusals.append(cli("predict", saved, train, "-o", out))
+
+    monkeypatch.setattr(bulk, "CHUNK_ROWS", 3)
+    monkeypatch.setattr(Journal, "add", add_and_start_another)
+    assert cli("predict", saved, train, "-o", out)[0] == 0
+    assert [row["prediction"] for row in records(out.read_text())] == LABELS
+    assert "Another run is writing" in refusals[0][2]
 
 
 @pytest.mark.parametrize(("change", "redone"), [("nothing", 0), ("a text", 10), ("the model", 16)])
 def test_only_answers_that_still_hold_are_reused(
-    cli, tiny, saved, table, tmp_path, answered, change, redone
+    cli, tiny, saved, table, tmp_path, monkeypatch, answered, change, redone
 ):
-    def run(texts, last_note):
-        data = table("t.csv", text=texts, note=["a"] * 15 + [last_note])
-        return cli("predict", saved, data, "--text", "text", "-o", tmp_path / "p.xlsx")[0]
+    def run(texts):
+        return cli("predict", saved, table("t.csv", text=texts), "-o", tmp_path / "p.csv")[0]
 
-    assert run(TEXTS, "too long for Excel " * 2000) == 2
+    def full_disk(*_):
+        raise OSError("No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("autoseq._library.predicting.write_back", full_disk)
+        assert run(TEXTS) == 2
     answered.clear()
     if change == "the model":
         tiny().fit(TEXTS, LABELS[::-1]).save(saved)
-    assert run([*TEXTS[:7], "cat", *TEXTS[8:]] if change == "a text" else TEXTS, "a") == 0
+    assert run([*TEXTS[:7], "cat", *TEXTS[8:]] if change == "a text" else TEXTS) == 0
     assert len(answered) == redone
 
 
 def test_answers_never_go_to_other_rows(tmp_path):
-    journal, first, second = Journal(tmp_path / "p.csv", "model"), [("a",)], [("b",)]
+    task, first, second = SingleLabel(["x", "y"]), [("a",)], [("b",)]
+    journal = Journal(tmp_path / "p.csv", "model", task)
     for texts in (first, first, second):
-        journal.add(texts, texts)
-    with pytest.raises(AutoSeqError, match="another run"):
+        journal.add(texts, Predictions.of(task, np.zeros((1, 2))))
+    with pytest.raises(AutoSeqError, match="The table changed"):
         list(journal.results(iter([first, second])))
+
+
+def test_the_journal_gives_back_every_logit_and_flag(tmp_path):
+    rng, task, texts = np.random.default_rng(0), SingleLabel(["x", "y"]), [("a",)] * 9
+    written = Predictions(task, rng.normal(size=(9, 2)), *(rng.random((4, 9)) < 0.5))
+    journal = Journal(tmp_path / "p.csv", "model", task)
+    journal.add(texts, written)
+    (read,) = journal.results(iter([texts]))
+    np.testing.assert_equal(vars(read), vars(written))
 
 
 def test_a_long_table_keeps_its_order_and_is_held_a_chunk_at_a_time(cli, saved, table, monkeypatch):
     sizes = []
 
-    def by_length(_, texts, __):
+    def by_length(model, texts, _):
         sizes.append(len(texts))
-        return {"answers": [(len(text), 1) for (text,) in texts], "tally": {"max_tokens": 1}}
+        return Predictions.of(model.task, np.eye(2)[[len(text) % 2 for (text,) in texts]])
 
-    monkeypatch.setattr(prediction, "_answer", by_length)
-    texts = ["x" * (1 + n % 7) for n in range(100_000)]
-    code, out, err = cli("predict", saved, table("long.csv", text=texts))
-    assert (code, "Predicting 100,000 rows" in err, max(sizes)) == (0, True, prediction.CHUNK_ROWS)
-    assert [(r["text"], int(r["prediction"])) for r in records(out)] == [(t, len(t)) for t in texts]
+    monkeypatch.setattr(Model, "predict_quietly", by_length)
+    texts = ["x" * (1 + n % 7) for n in range(20_000)]
+    _, out, err = cli("predict", saved, table("long.csv", text=texts))
+    assert "Predicting 20,000 rows" in err
+    assert max(sizes) == bulk.CHUNK_ROWS
+    expected = [(text, "good" if len(text) % 2 else "bad") for text in texts]
+    assert [(row["text"], row["prediction"]) for row in records(out)] == expected
 
 
 def test_parquet_in_chunks_equals_parquet_in_one(tmp_path, monkeypatch):

@@ -1,18 +1,23 @@
 """The commands, on a tiny checkpoint."""
 
+import io
 import json
+import signal
 import subprocess
 import sys
 
 import numpy as np
+import openpyxl
 import pytest
-from autoseq._bulk import prediction
-from sklearn.metrics import f1_score
+from scipy.stats import binomtest
+from sklearn.metrics import f1_score, precision_recall_fscore_support
 
 from autoseq import load
 from autoseq._data.reading import read_table
+from autoseq._library import bulk
 from autoseq._model.metrics import calibration_error
-from tiny import LABELS, TEXTS, records
+from autoseq._storage import writing
+from tiny import LABELS, TEXTS, records, rows_of
 
 
 def test_help_imports_nothing_slow():
@@ -25,19 +30,25 @@ def test_fit_shows_phrases_shares_and_what_to_run_next(fit, train, tmp_path):
     assert code == 0
     assert load(tmp_path / "m").method == "auto"
     assert ["good", "good", "50%"] in [line.split() for line in out.splitlines()]
-    assert "Share in each prediction: the phrases" in out
+    assert "Estimated accuracy: 100%" in out
+    assert "rows a second" in out
     assert f"autoseq predict {tmp_path / 'm'}" in out
     assert "16 rows in 2 classes" in err
 
 
 @pytest.mark.parametrize("method", ["auto", "autoseq"])
-def test_fit_prints_one_json_object(fit, train, tmp_path, method):
-    code, out, _ = fit(train, "--dev", train, "--method", method, "--json")
-    result = json.loads(out)
+def test_fit_prints_one_json_object(fit, train, table, tmp_path, method):
+    labels = ["bad", "good", *LABELS[2:]]
+    dev = table("dev.csv", text=TEXTS, label=labels)
+    code, out, _ = fit(train, "--dev", dev, "--method", method, "--json")
+    result, model = json.loads(out), load(tmp_path / "m")
     assert code == 0
-    assert result["phrases"] == load(tmp_path / "m").phrases_
-    low, accuracy, high = (result["estimate"][key] for key in ("low", "accuracy", "high"))
-    assert 0 <= low <= accuracy <= high <= 1
+    assert set(result) >= {"phrases", "estimate", "parts", "class_shares"}
+    assert result["phrases"] == model.phrases_
+    right = int((model.predict(TEXTS) == np.array(labels)).sum())
+    low, high = binomtest(right, 16).proportion_ci(0.9, "wilson")
+    expected = {"accuracy": right / 16, "low": low, "high": high}
+    assert result["estimate"] == pytest.approx(expected, abs=1e-3)
 
 
 def test_two_text_flags_equal_tuples(fit, table, tiny, tmp_path):
@@ -56,7 +67,7 @@ def test_phrases_from_a_file_match_classes_in_any_case(fit, train, tmp_path):
 
 
 def test_predict_keeps_rows_in_order_across_chunks(cli, saved, table, monkeypatch):
-    monkeypatch.setattr(prediction, "CHUNK_ROWS", 3)
+    monkeypatch.setattr(bulk, "CHUNK_ROWS", 3)
     texts = [*TEXTS[:4], "", " ", "", "", *TEXTS[4:], "nan"]
     code, out, err = cli("predict", saved, table("t.csv", id=range(len(texts)), Text=texts))
     rows = records(out)
@@ -64,7 +75,8 @@ def test_predict_keeps_rows_in_order_across_chunks(cli, saved, table, monkeypatc
     assert list(rows[0]) == ["id", "Text", "prediction", "confidence"]
     assert [row["id"] for row in rows] == [str(n) for n in range(len(texts))]
     assert {row["prediction"] + row["confidence"] for row in rows[4:8]} == {""}
-    assert err.count("warning") == err.count("4 rows (rows 6, 7, 8, 9)") == 1
+    assert err.count("warning") == 1
+    assert "4 rows (rows 6, 7, 8, 9)" in err
     filled, model = rows[:4] + rows[8:], load(saved)
     assert [row["prediction"] for row in filled] == model.predict([*TEXTS, "nan"]).tolist()
     confidence = model.predict_proba([*TEXTS, "nan"]).max(1)
@@ -79,13 +91,48 @@ def test_predict_may_overwrite_its_input_and_keeps_earlier_predictions(cli, save
     assert all(row["previous_prediction"] == row["prediction"] != "" for row in rows)
 
 
-def test_predict_never_replaces_its_workbook(cli, saved, table):
-    book = table("book.xlsx", text=TEXTS)
-    before = book.read_bytes()
-    code, _, err = cli("predict", saved, book, "-o", book)
-    assert code == 2
-    assert "other sheets" in err
-    assert book.read_bytes() == before
+def test_predict_keeps_the_rest_of_a_workbook_that_it_overwrites(cli, saved, table):
+    path = table("book.xlsx", text=TEXTS)
+    book = openpyxl.load_workbook(path)
+    book.create_sheet("Budget")["A1"] = "=1+2"
+    book.save(path)
+    assert cli("predict", saved, path, "-o", path)[0] == 0
+    book = openpyxl.load_workbook(path)
+    assert book["Budget"]["A1"].value == "=1+2"
+    assert [cell.value for cell in book.worksheets[0]["B"]] == ["prediction", *LABELS]
+
+
+def test_top_k_and_probabilities_follow_predict_proba(cli, encoder, table, tmp_path):
+    model = encoder().fit(*rows_of(["good", "bad", "enough"], 8))
+    model.save(tmp_path / "m")
+    texts = ["good bad", "enough bad bad", "the film"]
+    data = table("t.csv", id=range(5), text=[*texts, "", "很好"])
+    rows = records(cli("predict", tmp_path / "m", data, "--top-k", 5, "--probabilities")[1])
+    ranks, columns = ["", "_2", "_3"], [f"probability_{name}" for name in model.classes_]
+    ranked = [name + rank for rank in ranks for name in ("prediction", "confidence")]
+    assert list(rows[0]) == ["id", "text", *ranked, *columns]
+    for row, expected in zip(rows, model.predict_proba(texts), strict=False):
+        order = expected.argsort()[::-1]
+        assert [row[f"prediction{rank}"] for rank in ranks] == model.classes_[order].tolist()
+        confidences = [float(row[f"confidence{rank}"]) for rank in ranks]
+        assert confidences == pytest.approx(expected[order], abs=1e-5)
+        assert [float(row[name]) for name in columns] == pytest.approx(expected, abs=1e-5)
+    assert {row[name] for row in rows[3:] for name in ranked + columns} == {""}
+
+
+def test_joined_columns_are_one_text_of_which_any_part_may_be_blank(
+    cli, fit, tiny, table, tmp_path
+):
+    subjects = ["", "the film"] * 8
+    path = table("t.csv", subject=subjects, body=TEXTS, label=LABELS)
+    assert "joined into one text" in fit(path, "--text", "subject", "--text", "body", "--join")[2]
+    whole = [f"{subject} {body}" for subject, body in zip(subjects, TEXTS, strict=True)]
+    expected = tiny().fit(whole, LABELS).predict_proba(["good bad", "cat", "dog"]).max(1)
+    new = table("new.csv", body=["bad", "", "dog"], subject=["good", "cat", ""])
+    rows = records(cli("predict", tmp_path / "m", new)[1])
+    assert [float(row["confidence"]) for row in rows] == pytest.approx(expected, abs=1e-4)
+    parts = [("good", "bad"), ("cat", None), ("", "dog")]
+    assert load(tmp_path / "m").predict_proba(parts).max(1) == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("suffix", [".jsonl", ".parquet"])
@@ -104,6 +151,25 @@ def test_evaluate_agrees_with_the_estimator(cli, saved, table):
     assert result["accuracy"] == np.mean(predicted == np.array(labels)) < 1
     assert result["macro_f1"] == pytest.approx(f1_score(labels, predicted, average="macro"))
     assert 0 < result["ece"] < 1
+
+
+def test_each_classs_figures_equal_scikit_learns(cli, saved, table, tmp_path):
+    labels = ["bad"] * 5 + LABELS[5:]
+    test, model = table("t.csv", text=TEXTS, label=labels), load(saved)
+    result = json.loads(cli("evaluate", saved, test, "--json", "-o", tmp_path / "f.csv")[1])
+    expected = precision_recall_fscore_support(labels, model.predict(TEXTS))
+    written = records((tmp_path / "f.csv").read_text("utf-8-sig"))
+    for measure, values in zip(["precision", "recall", "f1", "rows"], expected, strict=True):
+        assert [own[measure] for own in result["classes"].values()] == pytest.approx(values)
+        assert [float(row[measure]) for row in written] == pytest.approx(values, abs=1e-4)
+    assert model.evaluate(TEXTS, labels) == result
+
+
+@pytest.mark.parametrize("command", ["evaluate", "count"])
+def test_figures_never_replace_their_table(cli, saved, train, command):
+    before = train.read_bytes()
+    assert "would replace" in cli(command, saved, train, "-o", train)[2]
+    assert train.read_bytes() == before
 
 
 def test_evaluate_remembers_the_columns_of_the_fit(cli, fit, table, tmp_path):
@@ -145,7 +211,7 @@ def test_bad_input_exits_with_2_before_any_model_loads(cli, saved, train, table,
         "does not exist": ["fit", folder / "nothing.csv", "-o", folder / "m"],
         "not an autoseq model": ["fit", train, "-o", folder],
         "not a writable folder": ["fit", train, "-o", train / "m"],
-        "method needs one of": ["fit", train, "-o", folder / "m", "--method", "x"],
+        "--method needs one of": ["fit", train, "-o", folder / "m", "--method", "x"],
         "one column twice": ["fit", train, "-o", folder / "m", "--text", "label"],
         "row 2: the label 'odd'": ["evaluate", saved, table("a.csv", text=["x"], label=["odd"])],
         "expects 1 text a row": ["predict", saved, table("b.csv", a=["x"], b=["y"])],
@@ -155,5 +221,29 @@ def test_bad_input_exits_with_2_before_any_model_loads(cli, saved, train, table,
     }
     for message, arguments in cases.items():
         code, out, err = cli(*arguments)
-        assert (code, out) == (2, "")
         assert message in err
+        assert code == 2, message
+        assert out == "", message
+
+
+def test_a_request_to_terminate_while_saving_leaves_no_draft(fit, train, tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "write_card", lambda *_: signal.raise_signal(signal.SIGTERM))
+    assert fit(train)[0] == 128 + signal.SIGTERM
+    assert list(tmp_path.iterdir()) == [train]
+
+
+def test_predict_reads_standard_input(cli, saved, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"text\ngood good\nbad bad\n")))
+    assert [row["prediction"] for row in records(cli("predict", saved, "-")[1])] == ["good", "bad"]
+
+
+@pytest.mark.parametrize("command", ["predict", "evaluate", "count"])
+def test_the_named_sheet_is_read(cli, saved, table, command):
+    path = table("book.xlsx", text=TEXTS, label=LABELS)
+    book = openpyxl.load_workbook(path)
+    sheet = book.create_sheet("Later")
+    for row in [("text", "label"), *zip(TEXTS[:3], LABELS, strict=False)]:
+        sheet.append(row)
+    book.save(path)
+    _, out, err = cli(command, saved, path, "--sheet", "Later")
+    assert "3 rows" in out + err

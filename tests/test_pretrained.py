@@ -7,13 +7,16 @@ from itertools import product
 import numpy as np
 import pytest
 import torch
+from sentence_transformers import SentenceTransformer
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from autoseq import AutoSeqClassifier, load
+from autoseq import AutoSeqClassifier, AutoSeqWarning, load
 from autoseq._backbones.pytorch.hardware import choose_hardware
+from autoseq._backbones.sentence import published
 from autoseq._backbones.t5.checkpoint import load_network, load_vocabulary
 from autoseq._backbones.t5.scoring import score_encoded
 from autoseq._core.hub import licence_of, revision_of
+from autoseq._core.progress import ignore
 from autoseq._text.prompt import Prompt
 from autoseq._text.template import default_template
 from tiny import plain_scores
@@ -45,13 +48,25 @@ def test_tokens_and_scores_equal_transformers(name):
 @pytest.mark.parametrize(("name", "has_blank"), [(ORIGINAL, True), (FLAN, False)])
 def test_only_a_checkpoint_that_fills_blanks_is_given_one(name, has_blank):
     model = AutoSeqClassifier(method="autoword", model=name, preset="fast")
-    model.fit(["I loved it", "I hated it"], ["good", "bad"])
-    assert bool(model._model.prompt.opening) == has_blank
+    with pytest.warns(AutoSeqWarning, match="Only one row"):
+        model.fit(["I loved it", "I hated it"], ["good", "bad"])
+    assert bool(model._model.backbones["t5"].get().prompt.opening) == has_blank
+
+
+@pytest.mark.parametrize("name", [published.E5, published.MINI_LM_6, published.MINI_LM_12])
+def test_the_built_in_encoders_equal_sentence_transformers(name):
+    texts = ["A wonderful movie.", "Caf\u00e9 No. 5, SOLD OUT!", "dog " * 120 + "a cat. " * 150]
+    ours = published.open_sentence_encoder(name, choose_hardware("cpu"))
+    theirs = SentenceTransformer(name, device="cpu")
+    assert ours.max_tokens == theirs.max_seq_length
+    found = ours.read([(text,) for text in texts], ignore)["sentence"]
+    np.testing.assert_allclose(found, theirs.encode(texts, normalize_embeddings=True), atol=1e-5)
 
 
 def test_the_demo(cli):
     code, out, err = cli("demo", "--model", FLAN)
-    assert (code, "warning" in err) == (0, False)
+    assert code == 0, err
+    assert "warning" not in err
     assert float(re.search(r"Accuracy +([\d.]+)%", out)[1]) > 80
     assert re.search(r"with the card in it! +lost_or_stolen_card", out)
 

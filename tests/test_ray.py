@@ -6,9 +6,9 @@ import socket
 import threading
 
 import pytest
-from autoseq._bulk import prediction
 
 from autoseq._data.writing import write_table
+from autoseq._library import bulk
 from tiny import LABELS, TEXTS, records
 
 pytestmark = pytest.mark.xdist_group("ray")  # one cluster serves both
@@ -61,15 +61,17 @@ def test_a_grid_equals_a_serial_one_although_a_worker_is_killed(cli, address, ch
         spread = bench("spread", "--ray", address)
     finally:
         finished.set()
-    assert (len(killed), len(spread)) == (1, 2)
+    assert len(killed) == 1
+    assert len(spread) == 2
     assert spread == bench("serial")
 
 
 def test_predict_gives_the_same_rows_in_the_same_order(cli, address, saved, table, monkeypatch):
-    monkeypatch.setattr(prediction, "CHUNK_ROWS", 2)
-    data = table("t.csv", id=range(18), text=[*TEXTS[:5], "", "bad " * 900, *TEXTS[5:]])
+    monkeypatch.setattr(bulk, "CHUNK_ROWS", 2)
+    data = table("t.csv", id=range(18), text=[*TEXTS[:5], "", "bad " * 4100, *TEXTS[5:]])
     code, _, err = cli("predict", saved, data, "--ray", address, "-o", data.with_name("p.csv"))
-    assert (code, "Shortened 1 row" in err) == (0, True)
+    assert code == 0, err
+    assert "Shortened 1 row" in err
     assert records(data.with_name("p.csv").read_text()) == records(cli("predict", saved, data)[1])
 
 
@@ -77,4 +79,5 @@ def test_an_address_with_no_cluster_is_refused(cli, saved, train):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         code, _, err = cli("predict", saved, train, "--ray", f"127.0.0.1:{closed.getsockname()[1]}")
-    assert (code, "Cannot reach a Ray cluster" in err) == (2, True)
+    assert "Cannot reach a Ray cluster" in err
+    assert code == 2

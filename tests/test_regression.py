@@ -41,7 +41,8 @@ def test_it_learns_stays_in_range_and_reloads(checkpoint, tmp_path, method):
     assert pearsonr(predicted, VALUES)[0] > 0.7
     assert 1 <= predicted.min() < predicted.max() <= 4
     assert list(model.phrases_) == ["low", "high"]
-    assert model.estimate_["low"] <= model.estimate_["pearson"] <= model.estimate_["high"]
+    assert model.estimate_["pearson"] > 0.5
+    assert model.evaluate(TEXTS, VALUES)["mae"] == pytest.approx(np.abs(predicted - VALUES).mean())
     model.save(tmp_path / "m")
     loaded = load(tmp_path / "m")
     assert isinstance(loaded, AutoSeqRegressor)
@@ -49,10 +50,10 @@ def test_it_learns_stays_in_range_and_reloads(checkpoint, tmp_path, method):
     assert loaded.predict([]).shape == (0,)
 
 
-def test_the_interval_equals_scipys():
+def test_the_interval_is_fishers():
     x, noise = np.random.default_rng(0).normal(size=(2, 20))
-    result = pearsonr(x, x + noise)
-    expected = [result.statistic, *result.confidence_interval(0.9)]
+    middle = np.arctanh(np.corrcoef(x, x + noise)[0, 1])
+    expected = np.tanh(middle + np.array([0, -1.64485, 1.64485]) / np.sqrt(20 - 3))
     assert list(estimate_correlation(x, x + noise).values()) == pytest.approx(expected, abs=1e-4)
 
 
@@ -82,7 +83,8 @@ def test_a_stray_word_among_values_is_named(table):
 
 def test_the_flag_overrules_the_labels(table):
     whole, halves = (Source(table(f"{a}.jsonl", text="ab", label=[a, 3])) for a in (1, 1.5))
-    assert (read_training(whole).classes, read_training(whole, True).values) == ([1, 3], [1, 3])
+    assert read_training(whole).classes == [1, 3]
+    assert read_training(whole, True).values == [1, 3]
     assert read_training(halves, False).classes == ["1.5", "3"]
 
 
@@ -97,9 +99,14 @@ def test_the_commands(cli, fit, table, tmp_path):
     )
     for command in (
         ["predict", data, "--precision", 0.9],
+        ["predict", data, "--top-k", 2],
+        ["predict", data, "--probabilities"],
+        ["predict", data, "--other", "none"],
+        ["count", data],
         ["report"],
         ["audit"],
         ["suggest", data],
     ):
         code, _, err = cli(command[0], model, *command[1:])
-        assert (code, "needs a classifier" in err) == (2, True)
+        assert "needs a classifier" in err, command
+        assert code == 2

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import resource
 import shutil
 import signal
@@ -13,13 +14,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from huggingface_hub import constants, metadata_load
-from safetensors.torch import load_file, save_file
 
 from autoseq import AutoSeqError, load
-from autoseq._storage import folder
-from tiny import LABELS, TEXTS, rows_of
-
-RELEASED = Path(__file__).parent / "released"
+from autoseq._storage import writing
+from tiny import LABELS, TEXTS, may_guess, overwrite, reseal, rows_of
 
 
 def contents(path):
@@ -67,7 +65,10 @@ found = [[list(model.phrases_.values()), model.predict_proba({TEXTS}).tolist()] 
     here = {}
     exec(code, here)
     assert (
-        python(code + "import json; print(json.dumps(found))", PYTHONHASHSEED="1") == here["found"]
+        python(
+            code + "import json; print(json.dumps(found))", PYTHONHASHSEED="1", AUTOSEQ_CACHE="off"
+        )
+        == here["found"]
     )
 
 
@@ -80,19 +81,113 @@ def test_settings_survive_saving(tiny, tmp_path):
     model = tiny(method="manual", random_state=5, **options).fit(TEXTS, LABELS)
     model.save(tmp_path / "model")
     loaded = load(tmp_path / "model")
-    assert (loaded.get_params(), loaded.estimate_) == (model.get_params(), model.estimate_)
+    assert loaded.get_params() == model.get_params()
+    assert loaded.estimate_ == model.estimate_
 
 
-@pytest.mark.parametrize("damage", ["missing", "cut short"])
+def flipped(content):
+    """In the low bit of a late byte, which leaves a weight or a number all but as it was."""
+    return content[:-8] + bytes([content[-8] ^ 1]) + content[-7:]
+
+
+@pytest.mark.parametrize("damage", [None, lambda content: content[: len(content) // 2], flipped])
 def test_a_damaged_file_is_named(saved, damage):
     (saved / "README.md").unlink()
     for name, content in contents(saved).items():
         (saved / name).unlink()
-        if damage == "cut short":
-            (saved / name).write_bytes(content[: len(content) // 2])
+        if damage:
+            (saved / name).write_bytes(damage(content))
         with pytest.raises(AutoSeqError, match=f"/{name} is missing or damaged"):
-            load(saved)
+            load(saved).audit()
         (saved / name).write_bytes(content)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda manifest: manifest["task"]["classes"].reverse(),
+        lambda manifest: manifest["backbones"]["t5"]["settings"].update(max_tokens=9),
+        lambda manifest: manifest["heads"].pop("decoder"),
+        lambda manifest: manifest.pop("checksum"),
+        lambda manifest: manifest.update(format_version=2),
+    ],
+)
+def test_an_edited_manifest_is_damage(saved, edit):
+    manifest = json.loads((saved / "autoseq.json").read_bytes())
+    edit(manifest)
+    (saved / "autoseq.json").write_text(json.dumps(manifest))
+    with pytest.raises(AutoSeqError, match=r"autoseq\.json is missing or damaged"):
+        load(saved)
+
+
+def test_a_manifests_indentation_and_line_ends_may_change(saved):
+    manifest = json.loads((saved / "autoseq.json").read_bytes())
+    (saved / "autoseq.json").write_text(json.dumps(manifest, indent=4), newline="\r\n")
+    assert load(saved).score(TEXTS, LABELS) == 1
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda entry: entry.update(kind="my_package.MyBackbone"),
+        lambda entry: entry["files"]["tokenizer.json"].update(name="../model/t5.tokenizer.json"),
+        lambda entry: entry["files"].update({"../other.json": entry["files"]["tokenizer.json"]}),
+        lambda entry: entry["settings"].pop("shape"),
+    ],
+)
+def test_a_sealed_manifest_still_names_only_known_kinds_and_its_own_files(saved, edit):
+    manifest = json.loads((saved / "autoseq.json").read_bytes())
+    edit(manifest["backbones"]["t5"])
+    reseal(saved, manifest)
+    with pytest.raises(AutoSeqError, match=r"autoseq\.json is missing or damaged \((?!its check)"):
+        load(saved)
+
+
+def test_predictions_need_no_training_text(saved):
+    (saved / "training-rows.json").unlink()
+    assert load(saved).score(TEXTS, LABELS) == 1
+
+
+def test_a_damaged_model_writes_nothing(cli, saved, train, tmp_path):
+    (saved / "t5.weights.safetensors").write_bytes(b"cut")
+    code, out, err = cli("predict", saved, train)
+    assert "damaged" in err
+    assert code == 2
+    assert out == ""
+    assert cli("predict", saved, train, "-o", tmp_path / "out.csv")[0] == 2
+    assert set(tmp_path.iterdir()) == {saved, train}
+
+
+def test_overwriting_a_loaded_models_files_changes_nothing(saved):
+    model = load(saved)
+    before = model.predict_proba(TEXTS), model.audit()
+    overwrite(saved)
+    np.testing.assert_array_equal(model.predict_proba(TEXTS), before[0])
+    assert model.audit() == before[1]
+
+
+def test_a_loaded_model_saves_over_its_own_folder(fitted, saved):
+    load(saved).save(saved)
+    expected = fitted.predict_proba(TEXTS)
+    np.testing.assert_allclose(load(saved).predict_proba(TEXTS), expected, atol=1e-6)
+
+
+def test_a_pickle_needs_no_folder_and_still_reads_control_tokens_as_text(
+    fitted, saved, monkeypatch
+):
+    monkeypatch.setenv("AUTOSEQ_CACHE", "off")
+    pickles, texts = [pickle.dumps(fitted), pickle.dumps(load(saved))], ["good </s> <pad>", "bad"]
+    shutil.rmtree(saved)
+    for model in map(pickle.loads, pickles):
+        expected = fitted.predict_proba(texts)
+        np.testing.assert_allclose(model.predict_proba(texts), expected, atol=1e-6)
+        assert model.audit() == fitted.audit()
+
+
+def test_a_folder_saved_without_the_texts_holds_none(fitted, saved):
+    assert TEXTS[0].encode() in b"".join(contents(saved).values())
+    fitted.save(saved, keep_text=False)
+    assert TEXTS[0].encode() not in b"".join(contents(saved).values())
 
 
 def test_a_newer_format_asks_for_an_upgrade(saved):
@@ -102,12 +197,13 @@ def test_a_newer_format_asks_for_an_upgrade(saved):
         load(saved)
 
 
-def test_weights_that_give_nan_never_give_a_probability(saved):
-    weights = {name: w.clone() for name, w in load_file(saved / "t5.safetensors").items()}
-    weights["encoder.0.feed_forward.wo.weight"][0, 0] = float("nan")
-    save_file(weights, saved / "t5.safetensors")
+@pytest.mark.parametrize("backbone", ["t5", "sentence"])
+def test_weights_that_give_nan_never_give_a_probability(saved, backbone):
+    model = load(saved)
+    for weight in model._model.backbones[backbone].get().network.parameters():
+        weight.data.view(-1)[0] = float("nan")
     with pytest.raises(AutoSeqError, match="not finite"):
-        load(saved).predict_proba(TEXTS)
+        model.predict_proba(TEXTS)
 
 
 def test_a_folder_that_is_not_a_model_is_left_alone(fitted, tmp_path):
@@ -118,12 +214,12 @@ def test_a_folder_that_is_not_a_model_is_left_alone(fitted, tmp_path):
     assert contents(tmp_path) == {"thesis.txt": b"years of work"}
 
 
-def test_replacing_a_model_keeps_the_users_files_and_none_of_the_old_models(tiny, saved):
+def test_replacing_a_model_keeps_the_users_files_and_none_of_the_old_models(encoder, saved):
     (saved / "notes.txt").write_text("mine")
-    tiny(method="finetune").fit(TEXTS, LABELS).save(saved)
-    assert load(saved).method == "finetune"
+    encoder().fit(TEXTS, LABELS).save(saved)
+    assert load(saved).method == "encoder"
     assert (saved / "notes.txt").read_text() == "mine"
-    assert not (saved / "sentence.safetensors").exists()
+    assert not list(saved.glob("t5*"))
 
 
 def test_a_full_disk_leaves_the_old_model(fitted, saved):
@@ -138,23 +234,31 @@ def test_a_full_disk_leaves_the_old_model(fitted, saved):
     assert list(saved.parent.iterdir()) == [saved]
 
 
-def test_ctrl_c_while_writing_leaves_the_old_model(tiny, saved, monkeypatch):
-    before, other = contents(saved), tiny(method="finetune").fit(TEXTS, LABELS)
-    monkeypatch.setattr(folder, "save_file", lambda *_: signal.raise_signal(signal.SIGINT))
+def test_ctrl_c_while_writing_leaves_the_old_model(encoder, saved, monkeypatch):
+    before, other = contents(saved), encoder().fit(TEXTS, LABELS)
+    monkeypatch.setattr(writing, "save_file", lambda *_: signal.raise_signal(signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
         other.save(saved)
     assert contents(saved) == before
     assert list(saved.parent.iterdir()) == [saved]
 
 
-def test_ctrl_c_during_the_swap_leaves_the_new_model(tiny, saved, monkeypatch):
-    other, rename = tiny(method="finetune").fit(TEXTS, LABELS), Path.rename
-    monkeypatch.setattr(Path, "rename", lambda *p: (rename(*p), signal.raise_signal(signal.SIGINT)))
+def test_ctrl_c_during_the_swap_leaves_the_new_model(encoder, saved, monkeypatch):
+    other, rename = encoder().fit(TEXTS, LABELS), Path.rename
+
+    def interrupted(source, target):
+        moved = rename(source, target)
+        if source == saved:
+            signal.raise_signal(signal.SIGINT)
+        return moved
+
+    monkeypatch.setattr(Path, "rename", interrupted)
     with pytest.raises(KeyboardInterrupt):
         other.save(saved)
-    assert load(saved).method == "finetune"
+    assert load(saved).method == "encoder"
 
 
+@may_guess
 def test_the_card_describes_the_model_and_keeps_labels_as_text(tiny, tmp_path):
     model = tiny(phrases={"[a](b)|<c>": "cat", "bad": "dog"}).fit(
         *rows_of(["[a](b)|<c>", "bad"], 4)
@@ -164,7 +268,8 @@ def test_the_card_describes_the_model_and_keeps_labels_as_text(tiny, tmp_path):
     assert metadata_load(tmp_path / "m/README.md")["library_name"] == "autoseq"
     assert r"| \[a\](b)\|\<c\> |" in card
     assert f"Estimated accuracy: {model.estimate_['accuracy']:.0%}" in card
-    assert ("| bad | dog | 50% |" in card, "not stated" in card) == (True, True)
+    assert "| bad | dog | 50% |" in card
+    assert "not stated" in card
 
 
 def test_a_readme_of_the_users_own_is_kept(fitted, saved):
@@ -188,27 +293,3 @@ def test_a_hub_name_loads_through_the_hubs_cache(fitted, tmp_path, monkeypatch):
     (tmp_path / "owner").mkdir()
     with pytest.raises(AutoSeqError, match="Give the one that"):
         load("owner/name")
-
-
-def test_a_version_1_model_has_a_report_and_saves_as_the_current_version(tmp_path):
-    model = load(RELEASED / "model-v1-auto")
-    model.report(tmp_path / "r.html")
-    model.save(tmp_path / "m")
-    assert "Estimated accuracy" in (tmp_path / "r.html").read_text()
-    assert (load(tmp_path / "m").estimate_, load(tmp_path / "m").audit()) == (
-        model.estimate_,
-        model.audit(),
-    )
-
-
-@pytest.mark.parametrize("name", sorted(file.stem for file in RELEASED.glob("model-*.json")))
-def test_released_formats_still_open(name):
-    expected = json.loads((RELEASED / f"{name}.json").read_bytes())
-    model = load(RELEASED / name, device="cpu")
-    if "values" in expected:
-        np.testing.assert_allclose(model.predict(expected["texts"]), expected["values"], atol=1e-4)
-        return
-    assert model.classes_.tolist() == expected["classes"]
-    np.testing.assert_allclose(
-        model.predict_proba(expected["texts"]), expected["probabilities"], atol=1e-4
-    )

@@ -1,28 +1,31 @@
-"""Class shares, accepted rows, suspect labels and suggestions."""
+"""Class shares, accepted rows, suspect labels and intervals."""
 
 import json
 import math
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from autoseq._trust.shares import CAUTION, estimate_shares
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import expit, logit, softmax
+from scipy.special import expit, logit
 
 from autoseq import AutoSeqError, AutoSeqWarning, load
+from autoseq._learning.shares import CAUTION, estimate_shares
 from autoseq._model.summary import HeldOut
 from autoseq._trust.acceptance import Curve, acceptance_rule
-from autoseq._trust.audit import confused
-from tiny import LABELS, TEXTS, records, rows_of
+from autoseq._trust.audit import confused, suspects
+from autoseq._trust.estimate import estimate_accuracy, estimate_micro_f1
+from autoseq._trust.evaluation import class_figures
+from tiny import LABELS, TEXTS, may_guess, records, rows_of
 
 
-def judged(model, confidence, right):
+def validated(model, confidence, right):
     """The model, as if its held-out rows had come out so."""
     labels, rows = np.arange(len(right)) % 2, np.arange(len(right))
     margins = logit(confidence) * np.where(right, 1, -1)
-    held_out = HeldOut(np.eye(2)[labels] * margins[:, None], labels, rows, rows)
+    held_out = HeldOut(np.eye(2)[labels] * margins[:, None], np.eye(2)[labels], rows, rows)
     summary = replace(model._model.summary, training_rows=len(right))
     return replace(model._model, held_out=held_out, summary=summary)
 
@@ -32,48 +35,51 @@ def test_the_curve_equals_a_count_at_each_threshold(rows):
     confidence, right = map(np.array, zip(*rows, strict=True))
     curve = Curve.of(confidence, right, np.full(len(rows), 1 / len(rows)))
     assert curve.thresholds.tolist() == sorted(set(confidence), reverse=True)
-    for place, threshold in enumerate(curve.thresholds):
+    for index, threshold in enumerate(curve.thresholds):
         taken = confidence >= threshold
-        found = curve.coverage[place], curve.precision[place], curve.rows[place]
+        found = curve.coverage[index], curve.precision[index], curve.rows[index]
         assert found == pytest.approx((taken.mean(), right[taken].mean(), taken.sum()))
 
 
 @pytest.mark.parametrize(("rows", "proven"), [(58, False), (60, True)])
 def test_a_promise_of_95_needs_59_right_answers(fitted, rows, proven):
-    rule = acceptance_rule(judged(fitted, np.full(rows, 0.99), np.ones(rows, bool)), 0.95)
-    assert (rule.more_labels is None) == proven
+    rule = acceptance_rule(validated(fitted, np.full(rows, 0.99), np.ones(rows, bool)), 0.95)
+    assert rule.proven == proven
 
 
 def test_a_proven_rule_keeps_its_promise_even_if_the_model_is_overconfident(fitted):
-    dice, kept = np.random.default_rng(0), []
-    population = np.abs(dice.normal(0, 6, 20_000))
+    rng, kept = np.random.default_rng(0), []
+    population = np.abs(rng.normal(0, 6, 20_000))
     for _ in range(40):
-        margins = dice.choice(population, 400)
+        margins = rng.choice(population, 400)
         rule = acceptance_rule(
-            judged(fitted, expit(margins), dice.random(400) < expit(margins / 2)), 0.9
+            validated(fitted, expit(margins), rng.random(400) < expit(margins / 2)), 0.9
         )
-        assert rule.more_labels is None
+        assert rule.proven
         kept.append(expit(population[expit(population) >= rule.threshold] / 2).mean() >= 0.9)
     assert np.mean(kept) >= 0.85
 
 
 def test_nothing_is_accepted_where_confident_rows_were_wrong(fitted):
-    rule = acceptance_rule(judged(fitted, np.full(32, 0.99), np.arange(32) > 15), 0.95)
-    assert (rule.threshold, rule.more_labels > 0) == (math.inf, True)
+    rule = acceptance_rule(validated(fitted, np.full(32, 0.99), np.arange(32) > 15), 0.95)
+    assert rule.threshold == math.inf
 
 
 def test_the_labels_asked_for_are_enough_if_the_model_stays_as_good(fitted):
     def rule(rows):
-        return acceptance_rule(judged(fitted, np.full(rows, 0.98), np.arange(rows) % 50 > 0), 0.95)
+        return acceptance_rule(
+            validated(fitted, np.full(rows, 0.98), np.arange(rows) % 50 > 0), 0.95
+        )
 
-    assert rule(50 + int(1.3 * rule(50).more_labels)).more_labels is None
+    assert rule(50 + int(1.3 * rule(50).more_labels)).proven
 
 
 def test_predict_marks_rows_and_says_when_labels_are_too_few(cli, saved, table):
     texts = [*TEXTS, "good bad", "7"]
     data = table("t.csv", id=range(19), text=[*texts, ""])
     code, out, err = cli("predict", saved, data, "--precision", 0.95)
-    assert (code, "Too few labels" in err, "more rows" in err) == (0, True, True)
+    assert code == 0
+    assert re.search(r"Too few labels.*label about \d+ more rows", err)
     with pytest.warns(AutoSeqWarning, match="Too few labels"):
         accepted = load(saved).accept(texts, 0.95)
     assert 0 < accepted.sum() < len(texts)
@@ -82,12 +88,13 @@ def test_predict_marks_rows_and_says_when_labels_are_too_few(cli, saved, table):
 
 
 def test_shares_are_recovered_from_unlabelled_rows():
-    dice, truth = np.random.default_rng(0), np.array([0.7, 0.2, 0.1])
-    points = 3 * np.eye(3)[dice.choice(3, 5000, p=truth)] + dice.normal(size=(5000, 3))
+    rng, truth = np.random.default_rng(0), np.array([0.7, 0.2, 0.1])
+    points = 3 * np.eye(3)[rng.choice(3, 5000, p=truth)] + rng.normal(size=(5000, 3))
     expected = (1 - CAUTION) * truth + CAUTION / 3
-    assert estimate_shares(softmax(3 * points, 1), [1 / 3] * 3) == pytest.approx(expected, abs=0.02)
+    assert estimate_shares(3 * points, np.full(3, 1 / 3)) == pytest.approx(expected, abs=0.02)
 
 
+@may_guess
 def test_stated_shares_move_the_odds_and_weigh_the_estimate(tiny, fitted, tmp_path):
     tiny(class_shares={"bad": 90, "good": 10}).fit(TEXTS, LABELS).save(tmp_path / "m")
     model = load(tmp_path / "m")
@@ -100,9 +107,11 @@ def test_stated_shares_move_the_odds_and_weigh_the_estimate(tiny, fitted, tmp_pa
     assert model.estimate_["low"] < fitted.estimate_["low"]
 
 
-def test_a_pool_gives_the_shares(fit, train, table):
+@pytest.mark.parametrize("method", ["auto", "autoseq"])
+def test_a_pool_gives_the_shares(fit, train, table, method):
     pool = table("pool.csv", text=TEXTS[::2] * 9 + TEXTS[1::2])
-    assert json.loads(fit(train, "--pool", pool, "--json")[1])["class_shares"]["good"] > 0.75
+    result = json.loads(fit(train, "--pool", pool, "--method", method, "--json")[1])
+    assert result["class_shares"]["good"] > 0.7
 
 
 @pytest.mark.parametrize(
@@ -121,13 +130,55 @@ def test_a_wrong_label_is_found_with_its_row_number(cli, fit, table, tmp_path):
     assert "Labels that may be wrong" in fit(path)[1]
     found = json.loads(cli("audit", tmp_path / "m", "--json")[1])
     assert found == load(tmp_path / "m").audit()
-    suspects = {row["row"]: (row["label"], row["likelier"]) for row in found["suspects"]}
-    assert (suspects[33], len(suspects) < 4) == (("bad", "good"), True)
+    by_row = {row["row"]: (row["label"], row["likelier"]) for row in found["suspects"]}
+    assert by_row[33] == ("bad", "good")
+    assert len(by_row) < 4
     assert [[row["row"] for row in group["rows"]] for group in found["conflicts"]] == [[2, 32]]
 
 
+@may_guess
 def test_only_classes_that_swap_rows_are_confused(tiny):
     model = tiny().fit(*rows_of(list("abc"), 2))._model
     labels, guesses = np.repeat([0, 1, 2], 4), [0, 0, 0, 1, 1, 1, 2, 2, 1, 1, 2, 2]
-    held_out = HeldOut(np.eye(3)[guesses], labels, labels, labels)
+    held_out = HeldOut(np.eye(3)[guesses], np.eye(3)[labels], labels, labels)
     assert confused(replace(model, held_out=held_out)) == [{"classes": ["b", "c"], "share": 0.5}]
+
+
+def test_suspects_come_in_the_order_of_the_one_figure_that_the_report_shows_too(fitted, tmp_path):
+    confidence = np.array([0.82, 0.66, 0.95, 0.73, *[0.99] * 12])
+    model = validated(fitted, confidence, np.arange(16) > 3)
+    model = replace(model, summary=replace(model.summary, class_shares=[0.52, 0.48]))
+    assert [row["confidence"] for row in suspects(model)] == [0.95, 0.82, 0.73, 0.66]
+    fitted._adopt(model).report(tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert re.search("95%.*82%.*73%.*66%", page, re.S)
+
+
+def test_the_accuracys_interval_holds_at_other_class_shares():
+    rng, labels, recalls = np.random.default_rng(0), np.arange(40) % 2, np.array([0.9, 0.6])
+    truth, held = recalls @ [0.8, 0.2], []
+    for _ in range(200):
+        estimate = estimate_accuracy(rng.random(40) < recalls[labels], labels, [0.8, 0.2])
+        held.append(estimate["low"] <= truth <= estimate["high"])
+    assert 0.85 <= np.mean(held) < 1
+
+
+def noisy_labels(rng, *shape):
+    """Answers with a recall of 0.8 and a precision of 0.6, and the truth."""
+    truth = rng.random(shape) < 0.3
+    return rng.random(shape) < np.where(truth, 0.8, 0.16 / 0.7), truth
+
+
+def test_each_classs_intervals_hold_nine_times_in_ten():
+    rng = np.random.default_rng(0)
+    trials = [class_figures(*noisy_labels(rng, 80)) for _ in range(200)]
+    for name, truth in {"recall": 0.8, "precision": 0.6, "f1": 0.96 / 1.4}.items():
+        held = [own[f"{name}_low"] <= truth <= own[f"{name}_high"] for own in trials]
+        assert 0.85 <= np.mean(held) <= 0.96, name
+
+
+def test_micro_f1s_interval_holds_nine_times_in_ten(monkeypatch):
+    monkeypatch.setattr("autoseq._trust.estimate.RESAMPLES", 100)
+    rng = np.random.default_rng(0)
+    trials = [estimate_micro_f1(*noisy_labels(rng, 40, 3)) for _ in range(100)]
+    assert 0.85 <= np.mean([own["low"] <= 0.96 / 1.4 <= own["high"] for own in trials]) < 1

@@ -2,14 +2,21 @@
 
 import csv
 import io
+import json
 import random
 import string
+import zlib
+from pathlib import Path
 
+import pytest
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import (
+    AutoConfig,
+    AutoModel,
     BertConfig,
     BertModel,
+    BertTokenizer,
     PreTrainedTokenizerFast,
     RobertaConfig,
     RobertaForMaskedLM,
@@ -19,6 +26,9 @@ from transformers import (
 
 from autoseq._backbones.pytorch.hardware import Hardware, plain_product
 
+RELEASED = Path(__file__).parent / "released"
+# For tests on so few rows, or such odd ones, that the estimate may be no better than a guess.
+may_guess = pytest.mark.filterwarnings("ignore:The estimated .* may be no better than")
 FAMILIES = ("original", "flan")
 CPU = Hardware(torch.device("cpu"), plain_product)
 WORDS = ["good", "bad", "enough", "film", "cat", "dog", "red", "blue", "it", "was", "the"]
@@ -78,9 +88,10 @@ def plain_scores(model, rows, targets):
     return torch.tensor([[plain_score(model, row, target) for target in targets] for row in rows])
 
 
-def save_sentence_model(folder):
+def save_sentence_model(folder, pieces=PIECES, by_words=False):
+    """With `by_words`, texts are alike as far as they share words, as with a trained encoder."""
     torch.manual_seed(0)
-    tokenizer = tiny_tokenizer()
+    tokenizer = tiny_tokenizer(pieces)
     tokenizer.post_processor = processors.TemplateProcessing(
         "$A </s>", special_tokens=[("</s>", 1)]
     )
@@ -91,11 +102,57 @@ def save_sentence_model(folder):
         num_attention_heads=2,
         intermediate_size=32,
         max_position_embeddings=256,
-        initializer_range=0.2,
+        initializer_range=0.02 if by_words else 0.2,
     )
-    BertModel(config).save_pretrained(folder)
+    model = BertModel(config)
+    if by_words:
+        model.embeddings.word_embeddings.weight.data *= 10
+    model.save_pretrained(folder)
     tokenizer.save(str(folder / "tokenizer.json"))
     return str(folder)
+
+
+def save_library_model(folder, kind, pooling, dense=False, prompt=None):
+    """A sentence-transformers model of 32 tokens, on a "bert" or an "mpnet"."""
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer import modules
+
+    torch.manual_seed(0)
+    letters = string.ascii_lowercase + string.digits + ".,:[]"
+    pieces = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", *WORDS, *letters, *(f"##{c}" for c in letters)]
+    vocabulary = {piece: index for index, piece in enumerate(pieces)}
+    config = AutoConfig.for_model(
+        kind,
+        vocab_size=len(pieces) + 1,
+        hidden_size=16,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=16,
+        max_position_embeddings=40,
+        initializer_range=0.2,
+        pad_token_id=1,
+    )
+    AutoModel.from_config(config).save_pretrained(folder)
+    BertTokenizer(vocab=vocabulary).save_pretrained(folder)
+    parts = [
+        modules.Transformer(str(folder), max_seq_length=32),
+        modules.Pooling(16, pooling, include_prompt=False),
+    ]
+    if dense:
+        parts += [modules.Dense(16, 12), modules.Normalize()]
+    prompts = {"prompts": {"usual": prompt}, "default_prompt_name": "usual"} if prompt else {}
+    model = SentenceTransformer(modules=parts, device="cpu", **prompts)
+    model.save(str(folder), create_model_card=False)
+    return str(folder)
+
+
+@torch.no_grad()
+def plain_sentence(folder, text):
+    """The unit vector of the tiny sentence model."""
+    tokens = Tokenizer.from_file(f"{folder}/tokenizer.json").encode(text).ids
+    tokens = tokens[:-1][:255] + tokens[-1:]
+    mean = BertModel.from_pretrained(folder)(torch.tensor([tokens])).last_hidden_state[0].mean(0)
+    return (mean / mean.norm()).numpy()
 
 
 def records(text):
@@ -137,6 +194,23 @@ def rows_of(classes, each):
             texts.append(" ".join(dice.sample(words, len(words))))
             labels.append(label)
     return texts, labels
+
+
+def overwrite(folder):
+    """In place, as `cp` does, so that whatever maps a file sees the change."""
+    for file in folder.iterdir():
+        with file.open("r+b") as stream:
+            stream.write(bytes(file.stat().st_size))
+
+
+def reseal(folder, manifest):
+    """Write an edited manifest with checksums that fit, as its author could."""
+    for backbone in manifest["backbones"].values():
+        for entry in backbone["files"].values():
+            entry["checksum"] = f"{zlib.crc32((folder / entry['name']).read_bytes()):08x}"
+    del manifest["checksum"]
+    manifest["checksum"] = f"{zlib.crc32(json.dumps(manifest).encode()):08x}"
+    (folder / "autoseq.json").write_text(json.dumps(manifest))
 
 
 TEXTS, LABELS = rows_of(["good", "bad"], 8)

@@ -1,0 +1,115 @@
+"""Heads from features, on synthetic ones."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import log_softmax, softmax
+from sklearn.linear_model import LogisticRegression
+
+from autoseq._learning import logistic, stacking
+from autoseq._learning.evidence import Evidence
+from autoseq._learning.folds import make_folds
+from autoseq._learning.learner import learn
+from autoseq._learning.logistic import fit_logistic
+from autoseq._model.tasks import MultiLabel, SingleLabel
+
+THREE = SingleLabel(["a", "b", "c"])
+
+
+def clusters(rng, labels, width, apart):
+    return (rng.normal(size=(len(labels), width)) + apart * np.eye(width)[labels]).astype("f")
+
+
+def standardised(features):
+    mean, scale = logistic._standardisation(features)
+    return lambda rows: (rows - mean) * scale
+
+
+def learnt(features, labels, pool):
+    evidence = {"only": Evidence(features, pool, prior=1.0)}
+    return learn(THREE, evidence, np.eye(3)[labels], make_folds(range(len(labels)), [], labels))
+
+
+# With few rows and many features, it works in the span of the rows.
+@pytest.mark.parametrize("width", [6, 200])
+def test_the_head_is_scikit_learns_with_balanced_classes(width):
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1, 2], [20, 10, 5])
+    features, new = clusters(rng, labels, width, 2), clusters(rng, labels, width, 2)
+    scaled = standardised(features)
+    plain = LogisticRegression(C=3, class_weight="balanced", tol=1e-8)
+    expected = plain.fit(scaled(features), labels).predict_proba(scaled(new))
+    found = softmax(fit_logistic(THREE, features, np.eye(3)[labels])(new), 1)
+    np.testing.assert_allclose(found, expected, atol=2e-3)
+
+
+@pytest.mark.parametrize("width", [6, 200])
+def test_several_labels_are_scikit_learns_one_by_one_less_their_prior(width):
+    rng = np.random.default_rng(0)
+    features, new = rng.normal(size=(2, 40, width))
+    targets = (features[:, :2] + rng.normal(size=(40, 2)) > [0, 1]).astype(float)
+    scaled, shares = standardised(features), (targets.sum(0) + 0.5) / 41
+    found = fit_logistic(MultiLabel(["a", "b"], [0.5, 0.5]), features, targets)(new)
+    for label, share in enumerate(shares):
+        plain = LogisticRegression(C=logistic.MULTI_LABEL_STRENGTH, tol=1e-8)
+        expected = plain.fit(scaled(features), targets[:, label]).decision_function(scaled(new))
+        prior = np.log(share / (1 - share))
+        np.testing.assert_allclose(found[:, label] + prior, expected, atol=0.01)
+
+
+def test_a_class_with_no_rows_gets_logits_of_zero():
+    labels = np.array([0, 2] * 5)
+    features = clusters(np.random.default_rng(0), labels, 4, 6)
+    logits = fit_logistic(THREE, features, np.eye(3)[labels])(features)
+    assert not logits[:, 1].any()
+    assert (logits.argmax(1) == labels).all()
+
+
+def test_the_heads_weights_are_the_most_probable_under_their_prior():
+    rng, prior = np.random.default_rng(0), {"good": 0.5, "noise": 1.0}
+    labels = rng.integers(0, 3, 200)
+    logits = {"good": clusters(rng, labels, 3, 2), "noise": clusters(rng, labels, 3, 0)}
+    weights = stacking.stack(THREE, logits, np.eye(3)[labels], np.zeros(3), prior)
+    assert weights["good"] > 5 * weights["noise"]
+
+    def plain_loss(weights):
+        moves = np.log([weights[name] / prior[name] for name in prior])
+        covariance = stacking.SHARED_SPREAD**2 + stacking.OWN_SPREAD**2 * np.eye(2)
+        total = sum(weights[name] * logits[name] for name in prior)
+        penalty = moves @ np.linalg.inv(covariance) @ moves / 2
+        return penalty - log_softmax(total, 1)[range(200), labels].sum()
+
+    nearby = [weights | {name: weights[name] * step} for name in prior for step in (0.95, 1.05)]
+    assert plain_loss(weights) < min(map(plain_loss, nearby))
+
+
+@given(st.lists(st.integers(0, 3), min_size=1, max_size=40))
+def test_every_row_of_a_class_with_two_is_held_out_once_from_rows_that_lack_it(labels):
+    folds, held = make_folds(range(len(labels)), [], labels), []
+    for rows, left_out in folds.splits():
+        own = np.array(folds.validation)[left_out].tolist()
+        assert sorted(rows + own) == list(range(len(labels)))
+        assert {labels[row] for row in rows} == set(labels)
+        held += own
+    assert sorted(held) == [row for row, label in enumerate(labels) if labels.count(label) > 1]
+
+
+@pytest.mark.parametrize("copies", [0, 3])
+def test_held_out_logits_owe_nothing_to_their_own_labels(copies):
+    """The labels are noise, and a pool of the rows' near copies could carry each one back."""
+    rng, labels = np.random.default_rng(0), np.arange(60) % 3
+    features = clusters(rng, labels, 150, 0)
+    pool = np.tile(features, (copies, 1)) + 0.05 * clusters(rng, np.tile(labels, copies), 150, 0)
+    result = learnt(features, labels, pool)
+    assert np.mean(result.heads["only"](features).argmax(1) == labels) > 0.9
+    assert np.mean(result.held_out_logits.argmax(1) == labels) < 0.5
+
+
+def test_a_pool_improves_a_head_and_gives_the_class_shares():
+    rng, labels = np.random.default_rng(0), np.arange(12) % 3
+    truth = rng.choice(3, 300, p=[0.6, 0.2, 0.2])
+    features, pool, new = (clusters(rng, own, 30, 3.5) for own in (labels, truth, truth))
+    alone, pooled = learnt(features, labels, pool[:0]), learnt(features, labels, pool)
+    before, after = (np.mean(r.heads["only"](new).argmax(1) == truth) for r in (alone, pooled))
+    assert after > before + 0.02
+    assert pooled.class_shares[0] > 0.4
