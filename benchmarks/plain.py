@@ -91,10 +91,10 @@ def beam_search(
         kept = sorted(finished.values(), reverse=True)[:width]
         floor = kept[-1][0] if len(kept) == width else -torch.inf
         best = scores.flatten().topk(width)
-        places = [divmod(place, scores.shape[1]) for place in best.indices.tolist()]
+        pairs = [divmod(index, scores.shape[1]) for index in best.indices.tolist()]
         live = [
             (score, (*live[parent][1], token), parent)
-            for score, (parent, token) in zip(best.values.tolist(), places, strict=True)
+            for score, (parent, token) in zip(best.values.tolist(), pairs, strict=True)
             if score > floor
         ]
     return kept, counts

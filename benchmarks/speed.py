@@ -5,17 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from autoseq._storage.folder import load_classifier
 
 import plain
-from autoseq import AutoSeqClassifier
+from autoseq import AutoSeqClassifier, load
 from autoseq._backbones.pytorch.hardware import choose_hardware
 from autoseq._backbones.t5.checkpoint import load_network, load_vocabulary, our_name
 from autoseq._bench.results import environment
 from autoseq._bench.splits import Split, load_split
 from autoseq._core.progress import Progress
 from autoseq._paper.search.candidates import CandidateSearch, SearchPlan
-from autoseq._storage.manifest import read_manifest
 from autoseq._text.prompt import Prompt
 from autoseq._text.template import default_template
 from harness import Result, cost, measure, print_markdown, timed
@@ -101,12 +99,11 @@ def plain_fit(split: Split, device: str, phrases: dict[str, str]) -> Result:
 
 
 def fast_predict(split: Split, device: str, folder: Path, labels_only: bool = False) -> Result:
-    model = load_classifier(read_manifest(folder), device)
-    predict = model.best_classes if labels_only else model.probabilities
-    predict(split.test.texts[:8])
+    model = load(folder, device=device)._model
+    model.predict(split.test.texts[:8], labels_only=labels_only)
     with timed() as result:
-        output = predict(split.test.texts)
-    return result | {"labels": (output if labels_only else output.argmax(1)).tolist()}
+        predictions = model.predict(split.test.texts, labels_only=labels_only)
+    return result | {"labels": predictions.logits.argmax(1).tolist()}
 
 
 @torch.no_grad()
@@ -120,17 +117,18 @@ def bare_encoder(split: Split, device: str) -> Result:
 
 @torch.no_grad()
 def plain_predict(split: Split, device: str, folder: Path) -> Result:
-    fitted = load_classifier(read_manifest(folder), "cpu")
-    model = with_weights(plain.load(MODEL, "cpu"), fitted.engine.network.state_dict()).to(device)
+    fitted = load(folder, device="cpu")._model
+    backbone, head = fitted.backbones["t5"].get(), fitted.phrase_head
+    model = with_weights(plain.load(MODEL, "cpu"), backbone.network.state_dict()).to(device)
     rows, targets = (
-        fitted.prompt.tokens(split.test.texts),
-        list(map(fitted.prompt.target, fitted.phrases)),
+        backbone.prompt.tokens(split.test.texts),
+        list(map(backbone.prompt.target, backbone.phrases)),
     )
     scores = torch.empty(len(rows), len(targets))
     with timed() as result:
         for batch in plain.length_batches(rows, 64):
             scores[batch] = plain.target_scores(model, [rows[n] for n in batch], targets, False)
-    logits = fitted.blend.phrase_weight * scores + torch.tensor(fitted.blend.log_prior)
+    logits = head.weight * (scores.numpy() - head.centres) + fitted.log_prior
     return result | {"labels": logits.argmax(1).tolist()}
 
 
@@ -150,6 +148,7 @@ def main(data: Path, work: Path, device: str) -> None:
     competent = run("competent-search", competent_search, two)
     authors = run("authors-search", authors_search, two, competent["live"])
     fit = run("fit", fast_fit, two, "balanced", work / "two-classes")
+    thorough = run("thorough-fit", fast_fit, two, "thorough", work / "thorough")
     recipe = run("plain-fit", plain_fit, two, fit["phrases"])
     predict = run("predict", fast_predict, two, work / "two-classes")
     floor = run("encoder", bare_encoder, two)
@@ -194,6 +193,7 @@ def main(data: Path, work: Path, device: str) -> None:
                 f", {memory:.0%} of the memory, {phrases} phrases",
             ),
             row("A whole fit", f"{RECIPE_STEPS:,} full steps (extrapolated)", recipe, fit, "200x"),
+            row("A `thorough` fit", "the same", recipe, thorough, "100x"),
             near_floor,
             many_class_row("Prediction, 77 classes: labels", label_many),
             many_class_row("Prediction, 77 classes: probabilities", predict_many),

@@ -7,19 +7,23 @@ import pytest
 import torch
 from transformers import RobertaForMaskedLM
 
-from autoseq import AutoSeqClassifier, AutoSeqError, load
+from autoseq import AutoSeqClassifier, AutoSeqError, AutoSeqWarning, load
 from autoseq._backbones.bert.masks import mask_scores
 from autoseq._backbones.bert.network import load_bert, load_tokenizer
 from autoseq._backbones.t5.checkpoint import from_transformers, load_network
 from autoseq._backbones.t5.scoring import score_encoded
 from autoseq._paper import paper_tuning, variants
-from autoseq._paper.quick_tuning import BATCH, plan_schedule
+from autoseq._paper.presets import PRESETS
 from autoseq._paper.training.adapters import add_adapters
 from autoseq._paper.training.loop import Optimiser
+from autoseq._paper.training.snapshots import RunningAverage
 from autoseq._paper.training.soft_prompt import add_soft_prompt
 from autoseq._text.masked import MaskedPrompt, MaskedVocabulary
 from autoseq._text.template import parse_template
 from tiny import CPU, LABELS, TEXTS, plain_scores, tiny_t5
+
+# A random network on a few rows may well be guessing.
+pytestmark = pytest.mark.filterwarnings("ignore:The estimated:autoseq.AutoSeqWarning")
 
 ROWS, TARGETS = [[5, 6, 7, 1], [*range(4, 30), 1]], [(5, 6, 1), (7, 1)]
 
@@ -89,7 +93,7 @@ def test_a_masked_row_keeps_one_mask_whatever_its_text(masked_model):
 def test_each_tunes_its_own_weights_and_is_saved_whole(tiny, checkpoint, tmp_path, method, changed):
     model = tiny(method=method).fit(TEXTS, LABELS)
     before = load_network(checkpoint, CPU).state_dict()
-    for name, weight in model._model.engine.network.state_dict().items():
+    for name, weight in model._model.backbones["t5"].get().network.state_dict().items():
         moved = name not in before or not torch.equal(weight, before[name])
         assert moved == any(part in name for part in changed), name
     model.save(tmp_path / "m")
@@ -127,15 +131,22 @@ def test_the_paper_preset_gives_each_its_grid(checkpoint, monkeypatch, method, r
     )
     model = None if method == "pet" else checkpoint
     estimator = AutoSeqClassifier(method=method, preset="paper", model=model)
-    estimator.fit(TEXTS, LABELS, dev=(TEXTS[:2], LABELS[:2]))
+    with pytest.warns(AutoSeqWarning, match="recipe is 9 training steps"):
+        estimator.fit(TEXTS, LABELS, dev=(TEXTS[:2], LABELS[:2]))
     assert set(taken[4:]) == {(batch, rate) for batch in (2, 4, 8) for rate in rates}
 
 
-def test_full_fine_tuning_reaches_every_row_of_a_large_file():
-    assert (
-        plan_schedule("balanced", variants.VARIANTS["finetune"], 50_000, None).steps * BATCH
-        > 50_000
-    )
+@pytest.mark.parametrize("method", ["autoseq", "finetune", "adapter", "prompt-tuning", "pet"])
+@pytest.mark.parametrize("dev", [None, (TEXTS[:4], LABELS[:4])], ids=["no dev", "dev"])
+def test_thorough_tunes_every_kind_of_weight(checkpoint, monkeypatch, method, dev):
+    short = replace(PRESETS["thorough"].training, most_steps=4)
+    monkeypatch.setitem(PRESETS, "thorough", replace(PRESETS["thorough"], training=short))
+    updates, update = [], RunningAverage.update
+    monkeypatch.setattr(RunningAverage, "update", lambda self: updates.append(update(self)))
+    model = None if method == "pet" else checkpoint
+    estimator = AutoSeqClassifier(method=method, preset="thorough", model=model)
+    assert np.isfinite(estimator.fit(TEXTS, LABELS, dev=dev).predict_proba(TEXTS)).all()
+    assert len(updates) >= 4
 
 
 @pytest.mark.parametrize("method", ["auto", "autoseq"])

@@ -1,24 +1,30 @@
 """`autoseq bench`, and the baselines that the speed benchmark races against."""
 
 import json
+import sys
 from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
-from autoseq._bench.reuse import remembering
 from transformers import MPNetConfig, MPNetModel
 
 import plain
+from autoseq import AutoSeqError
 from autoseq._backbones.pytorch.hardware import choose_hardware
 from autoseq._backbones.t5.checkpoint import from_transformers
-from autoseq._bench import measure
+from autoseq._bench import measure, peers
 from autoseq._bench.results import Run, stored
-from autoseq._bench.splits import load_split
+from autoseq._bench.sources import Folder
+from autoseq._bench.splits import load_split, make_split
+from autoseq._bench.tasks import find_task
 from autoseq._bench.unpadding import skipping_padding
 from autoseq._data.writing import write_table
 from autoseq._paper.search.beam import beam_search
+from autoseq._paper.training.loop import Optimiser
 from autoseq._text.prompt import Prompt
 from autoseq._text.template import default_template
 from autoseq._text.vocabulary import Vocabulary
@@ -45,7 +51,8 @@ def bench(cli, data, checkpoint):
 def test_seeded_splits_are_balanced_and_disjoint(data):
     first, again, other = (load_split(data / "toy", seed, 4, 6) for seed in (1, 1, 2))
     assert first == again
-    assert (first.train != other.train, first.test == other.test) == (True, True)
+    assert first.train != other.train
+    assert first.test == other.test
     assert sorted(first.train.labels) == sorted(first.dev.labels) == ["bad"] * 4 + ["good"] * 4
     assert not set(first.train.texts) & set(first.dev.texts)
 
@@ -61,14 +68,14 @@ def test_a_grid_survives_a_failure_and_resumes_without_repeats(bench, data, monk
 
     monkeypatch.setattr(measure, "measure", flaky)
     code, out, err = bench()
-    assert (code, "[1 of 2]" in out, "auto:fast on toy:4, split 13 failed" in err) == (
-        1,
-        True,
-        True,
-    )
+    assert code == 1
+    assert "[1 of 2]" in out
+    assert "auto:fast on toy:4, split 13 failed" in err
     code, out, _ = bench()
-    assert (code, calls[4:], "[1 of 2]" in out) == (0, [("auto", 13)], False)
-    assert "auto:fast less phrases" in out
+    assert code == 0
+    assert calls[4:] == [("auto", 13)]
+    assert "[1 of 2]" not in out
+    assert "auto:fast less decoder" in out
     record = json.loads(next((data / "results").glob("toy-13-tfidf-*")).read_bytes())
     assert record["measured"]["accuracy"] == 1
     assert "torch" in record["environment"]["packages"]
@@ -86,17 +93,73 @@ def test_an_earlier_versions_results_are_shown_but_run_again(bench, data, monkey
         patch.setattr("importlib.metadata.version", lambda _: "0.0.1")
         before = bench("--split", 13)[1]
     _, shown, err = bench("--split", 13, "--show")
-    assert (shown, "earlier version of autoseq made 1 result" in err) == (before, True)
+    assert shown == before
+    assert "earlier version of autoseq made 1 result" in err
     assert "Run 1 of 1: auto" in bench("--split", 13)[2]
 
 
-def test_remembered_readings_equal_fresh_ones(tiny):
-    first, second = (tiny().fit(*rows_of(["good", "bad"], each))._model for each in (2, 3))
-    texts = [(f"{text} film film",) for text in TEXTS]
-    remembering(first).probabilities(texts[:9])
-    again = remembering(second)
-    np.testing.assert_allclose(again.probabilities(texts), second.probabilities(texts), atol=1e-5)
-    assert again.engine.rows_reused >= 9
+def test_fits_that_the_cache_may_have_sped_up_are_not_shown_as_fresh(bench, data, monkeypatch):
+    def header(out):
+        return out.partition("Fitting time")[2].splitlines()[2].split()
+
+    assert header(bench("--split", 13)[1]) == ["Task", "tfidf", "auto:fast", "(cache", "on)"]
+    monkeypatch.setenv("AUTOSEQ_CACHE", "off")
+    assert header(bench("--split", 21)[1]) == ["Task", "tfidf", "auto:fast"]
+
+
+def test_the_multilingual_peer_is_the_same_head_on_another_model(cli, data, monkeypatch):
+    names = []
+
+    class Counting:
+        tokenizer = SimpleNamespace(sep_token="|")
+
+        def __init__(self, name, device):
+            names.append(name)
+
+        def encode(self, rows, show_progress_bar):
+            return np.array([[row.count("good"), row.count("bad")] for row in rows])
+
+    library = SimpleNamespace(SentenceTransformer=Counting)
+    monkeypatch.setitem(sys.modules, "sentence_transformers", library)
+    flags = ["--method=embeddings", "--method=embeddings-multilingual", "--split=13"]
+    _, out, _ = cli("bench", data, "--task=toy:4", *flags, "--results", data / "results")
+    assert names == [peers.SENTENCE_MODEL, peers.MULTILINGUAL_MODEL]
+    assert ["toy:4", "100.0", "100.0"] in [line.split() for line in out.splitlines()]
+
+
+def test_pool_rows_stand_in_for_the_test_rows_and_for_nothing_else(data):
+    (data / "toy/test.jsonl").unlink()
+    split = make_split(Folder(data), find_task("toy"), 13, 4, 3, on_pool=True)
+    parts = [split.train.texts, split.dev.texts, split.test.texts, split.pool]
+    assert list(map(len, parts)) == [8, 8, 3, 1]
+    assert len(set(chain(*parts))) == 20
+    with pytest.raises(AutoSeqError, match="no pool row left"):
+        make_split(Folder(data), find_task("toy"), 13, 5, 3, on_pool=True)
+
+
+def test_a_seed_changes_the_fit_and_keeps_the_rows(bench, data, monkeypatch):
+    jobs, fit = [], measure.fit_model
+    monkeypatch.setattr(measure, "fit_model", lambda job: fit(jobs.append(job) or job))
+    bench("--split", 13)
+    bench("--split", 13, "--seed", 0)
+    assert [job.seed for job in jobs] == [13, 0]
+    assert jobs[0].train.texts == jobs[1].train.texts
+
+
+def test_a_given_mapping_gets_one_trial_of_the_papers_training(cli, data, checkpoint, monkeypatch):
+    steps, phrases = [], {"bad": "dog", "good": "cat"}
+    monkeypatch.setattr(
+        Optimiser, "step", lambda _, __, rows, rate: steps.append((len(rows), rate))
+    )
+    (data / "phrases.json").write_text(json.dumps(phrases))
+    flags = ["--task=toy:4", "--split=13", "--dev", "--steps=2", "--model", checkpoint]
+    flags += ["--phrases", data / "phrases.json", "--results", data / "results"]
+    code, _, err = cli("bench", data, "--method=mapping-paper-trial", *flags)
+    assert code == 0, err
+    assert steps[4:] == [(8, 6e-5), (8, 3e-5)]  # after the four that are timed
+    (file,) = (data / "results").iterdir()
+    assert json.loads(file.read_bytes())["measured"]["phrases"] == phrases
+    assert "--phrases needs --method mapping" in cli("bench", data, "--method=autoseq", *flags)[2]
 
 
 def test_skipping_padding_leaves_a_peers_gradients_as_they_were():

@@ -1,22 +1,28 @@
 """The paper's task table, metrics, hub loader and tables."""
 
 import json
+import os
+import subprocess
+from functools import partial
+from pathlib import Path
 from statistics import mean
 
 import numpy as np
 import pytest
 from scipy.stats import pearsonr
-from sklearn.metrics import f1_score
+from sklearn.metrics import accuracy_score, f1_score, matthews_corrcoef
 
 from autoseq import AutoSeqError
 from autoseq._bench import filling, sources
 from autoseq._bench.paper_tables import published
-from autoseq._bench.recipes import PAPER_RECIPES, RECIPES
+from autoseq._bench.recipes import RECIPES
 from autoseq._bench.scores import class_score, names_the_same, token_f1
 from autoseq._bench.splits import load_split, make_split
 from autoseq._bench.tasks import paper_tasks
 from autoseq._core.progress import Progress
 from autoseq._model.metrics import regression_metrics
+from autoseq._model.model import Model
+from autoseq._paper import blanks
 from autoseq._text.template import parse_template
 from tiny import WORDS
 
@@ -74,7 +80,8 @@ def test_the_published_figures_add_up_to_the_published_averages(method):
 SAMPLE = [
     ("cola", ["autoword", "finetune-full", "autoseq-no-reranking", "autoseq-no-selection"]),
     ("mnli-mm", ["manual-null", "prompt-tuning"]),
-    ("cb", ["adapter"]),
+    ("cb", ["adapter", "mapping", "autoseq-untrained"]),
+    ("subj", ["autoseq-full-beam"]),
     ("stsb", ["autoseq", "pet", "manual"]),
     ("copa", ["manual-engineered", "manual"]),
     ("multirc", ["manual-engineered"]),
@@ -84,15 +91,71 @@ SAMPLE = [
 ]
 
 
-@pytest.mark.parametrize(("task", "methods"), SAMPLE, ids=[task for task, _ in SAMPLE])
-def test_a_sample_of_the_grid_runs(cli, data, checkpoint, task, methods):
-    assert {method for _, own in SAMPLE for method in own} == set(PAPER_RECIPES)
+def expected_score(task, outputs, rows):
+    """The task's metric by other means than the benchmark's, from what the model gave."""
+    if task.span:
+        return pearsonr(outputs[-1].probabilities[:, 1], list(map(float, rows.labels)))[0]
+    if task.name == "wsc":
+        said = [
+            names_the_same(o, r["span1_text"]) for o, r in zip(outputs, rows.records, strict=True)
+        ]
+        return accuracy_score([label == "true" for label in rows.labels], said)
+    if task.fill:  # ReCoRD's made-up answers are one word, so its F1 is accuracy too
+        answers = [filling._answers(task, record) for record in rows.records]
+        return mean(output in own for output, own in zip(outputs, answers, strict=True))
+    predicted = np.array(sorted(task.classes))[outputs[-1].logits.argmax(1)]
+    metrics = {
+        "accuracy": accuracy_score,
+        "matthews": matthews_corrcoef,
+        "f1": partial(f1_score, pos_label=task.classes[-1]),
+        "macro_f1": partial(f1_score, average="macro"),
+    }
+    return metrics[task.metric](rows.labels, predicted)
+
+
+@pytest.mark.parametrize(("task", "method"), [(t, m) for t, methods in SAMPLE for m in methods])
+def test_a_run_stores_its_tasks_metric_on_the_test_rows(
+    cli, data, checkpoint, monkeypatch, task, method
+):
+    outputs = []
+
+    def recorded(function):
+        return lambda *arguments: outputs.append(function(*arguments)) or outputs[-1]
+
+    monkeypatch.setattr(Model, "predict", recorded(Model.predict))
+    monkeypatch.setattr(blanks, "_answer", recorded(blanks._answer))
     flags = ["--paper", "--split", 13, "--steps", 2, "--preset", "fast", "--model", checkpoint]
-    flags += [f"--method={method}" for method in methods]
-    code, _, err = cli("bench", data, "--task", f"{task}:2", *flags, "--results", data / "out")
-    results = [json.loads(file.read_bytes())["measured"] for file in (data / "out").glob("*")]
-    assert (code, len(results)) == (0, len(methods)), err
-    assert all(-1 <= r["score"] <= 1 and r["metric"] == TASKS[task].metric for r in results)
+    flags += ["--task", f"{task}:2", "--method", method, "--results", data / "out"]
+    code, _, err = cli("bench", data, *flags)
+    assert code == 0, err
+    (file,) = (data / "out").iterdir()
+    posed = RECIPES[method].task_for(TASKS[task])
+    rows = make_split(sources.Folder(data), posed, 13, 2, 6).test
+    expected = pytest.approx(expected_score(posed, outputs, rows), abs=1e-4)
+    assert json.loads(file.read_bytes())["measured"]["score"] == expected
+
+
+def test_the_papers_grid_has_each_of_its_methods_and_none_of_ours(cli, data):
+    _, out, _ = cli("bench", data, "--paper", "--task=subj:2", "--show", "--results", data / "out")
+    ablations = {"autoseq-no-reranking", "autoseq-no-selection"}
+    assert set(out.splitlines()[3].split()) == {"Task", *published()["subj"], *ablations}
+
+
+def test_every_grid_of_the_script_is_one_that_bench_accepts(cli, data, tmp_path):
+    for name in ("trec", "snli"):  # so that some pool rows are left to score
+        write_rows(data / name / "train.jsonl", made_up_rows(TASKS[name], 200))
+    stand_in = tmp_path / "bin/autoseq"
+    stand_in.parent.mkdir()
+    stand_in.write_text('#!/bin/sh\necho "$@"\n')
+    stand_in.chmod(0o755)
+    script = Path(__file__).parent.parent / "benchmarks/paper.sh"
+    path = f"{stand_in.parent}{os.pathsep}{os.environ['PATH']}"
+    printed = subprocess.check_output([script, data], env={"PATH": path}, text=True)
+    commands = printed.splitlines()
+    assert len(commands) > 5
+    for command in commands:
+        code, _, err = cli(*command.split(), "--show")
+        assert code == 0, f"{command}\n{err}"
 
 
 def test_the_tables_stand_beside_the_papers_and_show_what_was_not_run(cli, data, checkpoint):
@@ -116,7 +179,8 @@ def test_the_tables_stand_beside_the_papers_and_show_what_was_not_run(cli, data,
     assert all(f"Table {name}," in out for name in ("1", "2", "3", "C.1", "E.2", "F.1"))
     (row,) = (line for line in out.splitlines() if "The rest is history." in line)
     assert measured["found"]["after"]["objective"] in row
-    assert (code, "Subj" in (data / "p.svg").read_text()) == (0, True)
+    assert code == 0
+    assert "Subj" in (data / "p.svg").read_text()
 
 
 def test_a_stored_accuracy_is_a_score_only_where_it_is_the_metric(cli, data):
@@ -129,7 +193,8 @@ def test_a_stored_accuracy_is_a_score_only_where_it_is_the_metric(cli, data):
     code, out, _ = cli("bench", data, *flags, "--show", "--plot", data / "p.svg")
     rows = [line.split() for line in out.splitlines() if line.startswith(("subj", "qqp"))]
     accuracy, own_metric = [["subj", "25.0"], ["qqp", "25.0"]], [["subj", "25.0"], ["qqp", "-"]]
-    assert (code, rows) == (0, accuracy + own_metric)
+    assert code == 0
+    assert rows == accuracy + own_metric
 
 
 def test_metrics_on_worked_cases():

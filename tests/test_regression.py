@@ -13,7 +13,7 @@ from autoseq import AutoSeqError, AutoSeqRegressor, AutoSeqWarning, load
 from autoseq._backbones.t5.checkpoint import from_transformers
 from autoseq._data.files import Source, read_training
 from autoseq._paper.training.losses import pole_loss
-from autoseq._paper.training.t5_student import T5Student
+from autoseq._paper.training.t5 import TrainableT5
 from autoseq._trust.estimate import estimate_correlation
 from tiny import CPU, plain_scores, records, tiny_t5
 
@@ -27,7 +27,7 @@ VALUES = [1 + count / 2 for count in COUNTS]
 
 def test_the_loss_is_the_kl_divergence():
     model, rows, poles = tiny_t5("flan"), [[5, 6, 1], [7, 1]], [(5, 1), (8, 9, 1)]
-    loss = pole_loss(T5Student(from_transformers(model, CPU), rows, 0), [0.25, 1], [poles], 0)
+    loss = pole_loss(TrainableT5(from_transformers(model, CPU), rows, 0), [0.25, 1], [poles], 0)
     theirs = plain_scores(model, rows, poles).softmax(1)
     expected = entropy([[0.75, 0.25], [0, 1]], theirs, axis=1).sum()
     torch.testing.assert_close(float(loss([0, 1])), expected, atol=1e-4, rtol=0)

@@ -70,7 +70,7 @@ def test_a_narrow_beam_equals_one_that_never_caches_or_stops_early(model, width)
     live, met = [()], []
     for _ in range(5):
         longer = [(*beam, t) for beam in live for t in SPEAKABLE if allowed((*beam, t))]
-        live = [longer[place] for place in summed(model, longer).argsort(descending=True)[:width]]
+        live = [longer[index] for index in summed(model, longer).argsort(descending=True)[:width]]
         met += live
     assert ranked(model, met)[:width] == search(model, width, max_tokens=5)
 
@@ -149,8 +149,8 @@ def test_top_mappings_equal_brute_force(scores, most):
 
 
 def test_top_mappings_serve_150_classes():
-    dice = random.Random(0)
-    scores = [{str(p): dice.random() for p in dice.sample(range(300), 50)} for _ in range(150)]
+    rng = random.Random(0)
+    scores = [{str(p): rng.random() for p in rng.sample(range(300), 50)} for _ in range(150)]
     found = top_mappings(scores, 20)
     assert [len(set(mapping.phrases)) for mapping in found] == [150] * 20
     assert all(a.score >= b.score - 1e-9 and a.phrases != b.phrases for a, b in pairwise(found))

@@ -1,5 +1,6 @@
 """Fine-tuning, and the paper's methods around it."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 from itertools import islice, product
@@ -10,22 +11,38 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autoseq import AutoSeqError, AutoSeqWarning
+from autoseq import AutoSeqError, AutoSeqWarning, load
 from autoseq._backbones.t5.checkpoint import from_transformers
 from autoseq._backbones.t5.scoring import score_encoded
-from autoseq._core.progress import ignore
+from autoseq._core.progress import Progress, ignore
 from autoseq._data.examples import Fields, training_examples
 from autoseq._paper import paper_tuning
-from autoseq._paper.holdout import hold_out
-from autoseq._paper.lesson import PhraseLesson
+from autoseq._paper.calibration import USUAL_WEIGHT, Calibration, calibrate, out_of_fold_logits
+from autoseq._paper.objective import PhraseObjective
+from autoseq._paper.partition import Partition, partition_rows
+from autoseq._paper.presets import PRESETS
+from autoseq._paper.quick_tuning import tune_quickly
+from autoseq._paper.schedule import BATCH, Schedule, plan_schedule
 from autoseq._paper.training.batches import balanced_batches
 from autoseq._paper.training.loop import Optimiser
 from autoseq._paper.training.lora import Lora
 from autoseq._paper.training.losses import contrast_loss, token_loss
-from autoseq._paper.training.t5_student import T5Student
-from autoseq._paper.validation import Marks, calibrating_weight, choose
+from autoseq._paper.training.snapshots import RECENCY, RunningAverage
+from autoseq._paper.training.t5 import TrainableT5
+from autoseq._paper.training.trainable import InPlaceWeights
+from autoseq._paper.validation import (
+    ValidationResult,
+    choose,
+    first_unless_beaten,
+    most_accurate,
+    right_out_of_sample,
+)
+from autoseq._paper.variants import VARIANTS
 from autoseq._trust.estimate import estimate_accuracy
 from tiny import CPU, LABELS, TEXTS, plain_score, plain_scores, save_checkpoint, tiny_t5
+
+# A random network on a few rows may well be guessing.
+pytestmark = pytest.mark.filterwarnings("ignore:The estimated:autoseq.AutoSeqWarning")
 
 ROWS = [[5, 6, 7, 1], [*range(4, 30), 1], [4, 1]]
 TARGETS = [(5, 6, 1), (5, 1), (7, 8, 9, 1)]
@@ -34,20 +51,20 @@ CLASSES = [2, 0, 2]
 
 def test_the_losses_equal_their_definitions(family):
     model = tiny_t5(family)
-    encoder = T5Student(from_transformers(model, CPU), ROWS, 1)
+    trainable = TrainableT5(from_transformers(model, CPU), ROWS, 1)
     scores = plain_scores(model, ROWS, TARGETS)
     own, lengths = scores[range(3), CLASSES], torch.tensor([len(TARGETS[c]) for c in CLASSES])
-    paper = token_loss(encoder, CLASSES, TARGETS)([0, 1, 2])
+    paper = token_loss(trainable, CLASSES, TARGETS)([0, 1, 2])
     torch.testing.assert_close(paper, -own.sum() / 3)
     expected = -(own / lengths + own - scores.logsumexp(1)).sum()
-    torch.testing.assert_close(contrast_loss(encoder, CLASSES, [TARGETS], 0)([0, 1, 2]), expected)
+    torch.testing.assert_close(contrast_loss(trainable, CLASSES, [TARGETS], 0)([0, 1, 2]), expected)
 
 
 def test_one_tree_scores_each_mapping_as_if_alone(family):
     model, mappings = tiny_t5(family), [TARGETS[:2], TARGETS[:0:-1]]
     rows = training_examples(Fields.unnamed(1), [("x",)] * 3, [0, 1, 1])
-    lesson = PhraseLesson(T5Student(from_transformers(model, CPU), ROWS, 1), rows, mappings)
-    scores = [marks.scores for marks in lesson.mark([2, 0], [0, 1], ignore)]
+    objective = PhraseObjective(TrainableT5(from_transformers(model, CPU), ROWS, 1), rows, mappings)
+    scores = objective.scores([2, 0], [0, 1], ignore)
     expected = [plain_scores(model, [ROWS[2], ROWS[0]], mapping) for mapping in mappings]
     np.testing.assert_allclose(scores, np.stack(expected), atol=1e-4)
 
@@ -57,19 +74,19 @@ def test_frozen_layers_run_once_a_row_if_memory_allows(budget, passes):
     network, calls = from_transformers(tiny_t5("flan"), replace(CPU, memory_budget=budget)), []
     expected = network.encode(ROWS[::-1]).states
     network.encoder[0].register_forward_hook(lambda *_: calls.append(1))
-    encoder = T5Student(network, ROWS, 1)
-    encoder.encode([0, 1, 2, 0])
-    torch.testing.assert_close(encoder.encode([2, 1, 0]).states, expected)
+    trainable = TrainableT5(network, ROWS, 1)
+    trainable.encode([0, 1, 2, 0])
+    torch.testing.assert_close(trainable.encode([2, 1, 0]).states, expected)
     assert len(calls) == passes
 
 
 def test_merged_corrections_score_as_the_unmerged_did(family):
     network = from_transformers(tiny_t5(family), CPU)
-    encoder, lora = T5Student(network, ROWS, 1), Lora(network, 1, 0)
+    trainable, lora = TrainableT5(network, ROWS, 1), Lora(network, 1, 0)
     before = score_encoded(network, network.encode(ROWS), TARGETS)
-    optimiser, state = Optimiser(lora.parameters(), encoder, 0), torch.get_rng_state()
+    optimiser, state = Optimiser(lora.parameters(), trainable, 0), torch.get_rng_state()
     for _ in range(5):
-        optimiser.step(token_loss(encoder, CLASSES, TARGETS), [0, 1, 2], 0.01)
+        optimiser.step(token_loss(trainable, CLASSES, TARGETS), [0, 1, 2], 0.01)
     assert torch.equal(torch.get_rng_state(), state)
     tuned = score_encoded(network, network.encode(ROWS), TARGETS)
     assert (tuned > before)[range(3), CLASSES].all()
@@ -83,9 +100,9 @@ def test_a_batch_in_parts_has_the_whole_batchs_loss():
     model = tiny_t5("flan")
     model.config.dropout_rate = 0.0
     network = from_transformers(model, replace(CPU, batch_tokens=16))
-    encoder = T5Student(network, ROWS, 0)
-    optimiser = Optimiser(Lora(network, 0, 0).parameters(), encoder, 0)
-    loss = optimiser.step(token_loss(encoder, CLASSES, TARGETS), [0, 1, 2], 0)
+    trainable = TrainableT5(network, ROWS, 0)
+    optimiser = Optimiser(Lora(network, 0, 0).parameters(), trainable, 0)
+    loss = optimiser.step(token_loss(trainable, CLASSES, TARGETS), [0, 1, 2], 0)
     own = [TARGETS[label] for label in CLASSES]
     total = sum(
         plain_score(model, row, target).item() for row, target in zip(ROWS, own, strict=True)
@@ -95,11 +112,11 @@ def test_a_batch_in_parts_has_the_whole_batchs_loss():
 
 def test_a_non_finite_loss_stops_training():
     network = from_transformers(tiny_t5("flan"), CPU)
-    encoder = T5Student(network, ROWS, 0)
-    optimiser = Optimiser(Lora(network, 0, 0).parameters(), encoder, 0)
+    trainable = TrainableT5(network, ROWS, 0)
+    optimiser = Optimiser(Lora(network, 0, 0).parameters(), trainable, 0)
     with pytest.raises(AutoSeqError, match="diverged"):
         optimiser.step(
-            lambda batch: token_loss(encoder, CLASSES, TARGETS)(batch) * torch.inf, [0], 1
+            lambda batch: token_loss(trainable, CLASSES, TARGETS)(batch) * torch.inf, [0], 1
         )
 
 
@@ -114,30 +131,179 @@ def test_balanced_batches_give_a_lone_row_its_turns():
 
 @given(st.lists(st.integers(0, 4), min_size=2).filter(lambda labels: len(set(labels)) > 1))
 def test_held_out_rows_never_train_the_choice_and_always_the_final_model(labels):
-    split = hold_out(labels, len(labels), 0, every_dev_row=False)
-    assert sorted(split.train + split.dev) == split.final == list(range(len(labels)))
+    split = partition_rows(labels, training_rows=len(labels), seed=0, every_dev_row=False)
+    assert sorted(split.train + split.validation) == split.final == list(range(len(labels)))
     assert {labels[row] for row in split.train} == set(labels)
-    assert {labels[row] for row in split.dev} == {c for c in labels if labels.count(c) > 1}
-    assert hold_out(labels * 2, len(labels), 0, every_dev_row=True).final == split.final
+    assert {labels[row] for row in split.validation} == {c for c in labels if labels.count(c) > 1}
+
+
+def test_dev_rows_validate_and_never_train():
+    split = partition_rows([0, 1, 0, 1, 1], training_rows=2, seed=0, every_dev_row=True)
+    assert split == Partition(train=[0, 1], validation=[2, 3, 4], final=[0, 1])
 
 
 def trials(margins):
-    return [Marks(None, row > 0, np.logaddexp(0, -row)) for row in np.array(margins)]
+    return [ValidationResult(row > 0, np.logaddexp(0, -row)) for row in np.array(margins)]
 
 
-def test_ties_in_accuracy_go_to_the_lower_loss():
-    assert choose(trials([[9, 9, -1], [1, 1, 1], [2, 2, 2]]))[0] == 2
+def test_the_paper_breaks_ties_in_accuracy_by_loss():
+    assert choose(trials([[9, 9, -1], [1, 1, 1], [2, 2, 2]]), most_accurate) == 2
 
 
-def test_a_row_does_not_choose_the_trial_that_judges_it():
-    assert not choose(trials([[1, -1], [-1, 1]]))[1].any()
+def test_a_row_does_not_choose_the_trial_that_scores_it():
+    assert not right_out_of_sample(trials([[1, -1], [-1, 1]]), most_accurate).any()
 
 
-def test_calibration_finds_a_known_temperature():
-    dice = np.random.default_rng(0)
-    logits = dice.normal(0, 2, (4000, 3))
-    labels = (logits + dice.gumbel(size=logits.shape)).argmax(1)
-    assert calibrating_weight(4 * logits, np.eye(3)[labels]) == pytest.approx(0.25, abs=0.02)
+def test_only_a_clear_lead_overturns_the_first_trial():
+    first, lucky, better = [1, 1, 1, -1], [1, 1, 1, 9], [3, 3, 3, -0.5]
+    assert choose(trials([first, lucky]), first_unless_beaten) == 0
+    assert choose(trials([first, lucky, better]), first_unless_beaten) == 2
+
+
+def noisy_rows(count):
+    """Logits, and classes that are drawn from them."""
+    rng = np.random.default_rng(0)
+    logits = rng.normal(0, 2, (count, 3))
+    return logits, np.eye(3)[(logits + rng.gumbel(size=logits.shape)).argmax(1)]
+
+
+def test_calibration_finds_a_known_temperature_and_bias():
+    logits, truth = noisy_rows(4000)
+    found = calibrate(4 * logits + [3, 0, -3], truth, removes_bias=True)
+    assert found.weight == pytest.approx(0.25, abs=0.02)
+    assert found.centres == pytest.approx([3, 0, -3], abs=0.4)
+
+
+def test_the_shares_of_the_dev_rows_are_not_taken_for_a_bias():
+    logits, truth = noisy_rows(6000)
+    kept = (truth[:, 0] == 1) | (np.arange(6000) < 1500)
+    found = calibrate(logits[kept], truth[kept], removes_bias=True)
+    assert found.centres == pytest.approx([0, 0, 0], abs=0.15)
+
+
+def test_a_class_with_no_dev_row_gets_no_bias():
+    logits, truth = noisy_rows(60)
+    kept = truth[:, 2] == 0
+    assert not calibrate(logits[kept], truth[kept], removes_bias=True).centres.any()
+
+
+@pytest.mark.parametrize("mistakes", [0, 3])
+def test_eight_rows_move_the_temperature_only_so_far(mistakes):
+    truth = np.eye(2)[[0, 1] * 4]
+    scores = 4 * np.concatenate([1 - truth[:mistakes], truth[mistakes:]])
+    assert 0.4 < calibrate(scores, truth, removes_bias=True).weight / USUAL_WEIGHT < 1.5
+
+
+def test_a_row_has_no_part_in_its_own_calibration():
+    scores, truth = noisy_rows(15)[0], np.tile(np.eye(3), (5, 1))
+    by_the_others = calibrate(scores[3:], truth[3:], removes_bias=True)
+    logits = out_of_fold_logits(scores, truth, removes_bias=True)
+    np.testing.assert_allclose(logits[:3], by_the_others(scores[:3]))
+
+
+def test_the_running_average_equals_a_weighted_mean_and_leaves_the_weights_alone():
+    weight, values = torch.nn.Parameter(torch.zeros(2)), torch.arange(20.0).view(10, 2) ** 2
+    average = RunningAverage([weight])
+    for value in values:
+        weight.data = value.clone()
+        average.update()
+    counts = [math.comb(step + RECENCY, RECENCY) for step in range(10)]
+    with average.applied():
+        assert weight.tolist() == pytest.approx(np.average(values, 0, counts))
+    assert torch.equal(weight, values[-1])
+
+
+class Scripted:
+    """One weight, which every step raises by one, and margins that are a function of it."""
+
+    labels = (0, 1) * 4
+
+    def __init__(self, margins, choices=1):
+        self.weight = torch.nn.Parameter(torch.zeros(()))
+        self.trainable = TrainableT5(from_transformers(tiny_t5("flan"), CPU), [[1]] * 8, 0)
+        self.margins, self.choices, self.trained = margins, choices, []
+
+    def loss(self, among, seed):
+        def loss(batch):
+            self.trained.append((list(among), set(batch)))
+            return -self.weight * len(batch)
+
+        return loss
+
+    def validate(self, rows, among, advance):
+        return trials([[self.margins(self.weight.item(), index)] * len(rows) for index in among])
+
+    def tuned(self, partition=None, **changes):
+        usual = Schedule(20, rate=1, checkpoints=[10, 20], averages=True, validates_untrained=True)
+        return tune_quickly(
+            self,
+            Progress(),
+            weights=InPlaceWeights([self.weight]),
+            partition=partition or Partition([0, 1, 2, 3], [4, 5, 6, 7], [0, 1, 2, 3]),
+            schedule=replace(usual, **changes),
+            seed=0,
+        )
+
+
+def average_after(steps):
+    """Of the scripted weight, whose warm-up costs it one step."""
+    counts = [math.comb(step + RECENCY, RECENCY) for step in range(steps)]
+    return pytest.approx(np.average(np.arange(steps), weights=counts), abs=0.01)
+
+
+def test_a_run_that_goes_on_improving_ends_on_its_last_average():
+    objective = Scripted(lambda weight, _: weight / 10)
+    objective.tuned()
+    assert objective.weight.item() == average_after(20)
+
+
+def test_a_run_that_overfits_goes_back_to_an_earlier_average():
+    objective = Scripted(lambda weight, _: 5 - abs(weight - 7) / 3)
+    objective.tuned()
+    assert objective.weight.item() == average_after(10)
+
+
+@pytest.mark.parametrize("averages", [True, False])
+def test_training_that_lowers_the_dev_accuracy_is_undone(averages):
+    objective = Scripted(lambda weight, _: 1 - weight)
+    tuned = objective.tuned(averages=averages, checkpoints=[12])
+    assert objective.weight.item() == 0
+    assert tuned.right.all()
+
+
+def test_rows_that_chose_the_mapping_then_train_it_alone():
+    objective, every = Scripted(lambda weight, index: weight + index, choices=2), list(range(8))
+    tuned = objective.tuned(Partition(every[:4], every[4:], every), checkpoints=[12])
+    assert objective.trained == [([0, 1], set(every[:4]))] * 12 + [([1], set(every))] * 8
+    assert objective.weight.item() == average_after(20)
+    assert tuned.trained_further
+
+
+def steps_of(preset, method, rows):
+    partition = Partition(list(range(rows)), [], list(range(rows)))
+    plan = PRESETS[preset].training
+    return plan_schedule(plan, VARIANTS[method], partition, most_steps=None).steps
+
+
+@pytest.mark.parametrize("method", VARIANTS)
+def test_thorough_takes_at_most_a_hundredth_of_the_papers_steps_on_its_largest_split(method):
+    assert steps_of("balanced", method, 96) < steps_of("thorough", method, 96) <= 290
+
+
+def test_full_fine_tuning_reaches_every_row_of_a_large_file():
+    assert steps_of("balanced", "finetune", 50_000) * BATCH > 50_000
+
+
+def test_the_saved_model_takes_out_the_bias_that_the_dev_rows_showed(tiny, tmp_path, monkeypatch):
+    found = Calibration(weight=0.25, centres=np.array([4.0, -4.0]))
+    monkeypatch.setattr("autoseq._paper.objective.calibrate", lambda *_, **__: found)
+    tiny(method="finetune").fit(TEXTS, LABELS, dev=(TEXTS[:4], LABELS[:4])).save(tmp_path / "m")
+    model, texts = load(tmp_path / "m")._model, [(text,) for text in TEXTS]
+    backbone = model.backbones["t5"].get()
+    targets = list(map(backbone.prompt.target, backbone.phrases))
+    encoded = backbone.network.encode(backbone.prompt.tokens(texts))
+    expected = found(score_encoded(backbone.network, encoded, targets).numpy()) + np.log(0.5)
+    np.testing.assert_allclose(model.predict(texts).logits, expected, atol=1e-4)
 
 
 def test_the_estimate_is_a_wilson_interval_at_the_populations_shares():
@@ -154,7 +320,7 @@ def test_each_method_learns_a_simple_task(tiny, method):
     model = tiny(method=method, preset="balanced").fit(TEXTS, LABELS)
     assert model.score(TEXTS, LABELS) == 1
     if method == "autoword":
-        assert [len(phrase.tokens) for phrase in model._model.phrases] == [1, 1]
+        assert [len(p.tokens) for p in model._model.backbones["t5"].get().phrases] == [1, 1]
 
 
 def test_a_phrase_and_its_own_extension_can_both_win(tiny):

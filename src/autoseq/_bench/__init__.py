@@ -1,0 +1,1 @@
+"""`grid` plans and runs a benchmark, `results` stores it, and `tables` and `plot` show it."""

@@ -9,13 +9,15 @@ from autoseq._bench.tasks import Record, Task
 from autoseq._core.progress import Progress
 from autoseq._job.settings import Settings
 from autoseq._paper.blanks import Blank, Question, fit_blanks
-from autoseq._paper.startup import Start
+from autoseq._paper.startup import LoadedBackbone
 from autoseq._text.template import bare_template, parse_template
 
 Answerer = Callable[[Question], str]
 
 
-def fit(settings: Settings, task: Task, split: Split, progress: Progress) -> tuple[Start, Answerer]:
+def fit(
+    settings: Settings, task: Task, split: Split, progress: Progress
+) -> tuple[LoadedBackbone, Answerer]:
     fields = task.fields or []
     template = (
         parse_template(settings.template, fields)
@@ -23,7 +25,11 @@ def fit(settings: Settings, task: Task, split: Split, progress: Progress) -> tup
         else bare_template(len(fields))
     )
     return fit_blanks(
-        settings, template, _blanks(task, split.train), _blanks(task, split.dev), progress
+        settings,
+        template,
+        train=_blanks(task, split.train),
+        dev=_blanks(task, split.dev),
+        progress=progress,
     )
 
 

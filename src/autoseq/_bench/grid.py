@@ -18,6 +18,7 @@ from autoseq._core.cluster import connected
 from autoseq._core.errors import AutoSeqError, AutoSeqWarning, warn
 from autoseq._core.installed import version
 from autoseq._core.progress import Progress
+from autoseq._job.methods import METHODS
 from autoseq._job.settings import Settings
 
 
@@ -36,36 +37,44 @@ class Cell:
 
 def plan_grid(
     source: Source,
+    *,
     tasks: list[str],
     methods: list[str],
     seeds: list[int],
     test_rows: int,
+    on_pool: bool,
     shared: dict[str, Any],
 ) -> list[Cell]:
     """Those that apply. `shared` holds the options of autoseq's own methods, not the peers'."""
     options = {method: _options(method, shared) for method in methods}
 
     @cache
-    def split_of(name: str, shots: int, seed: int, prompt: str | None, full: bool) -> Split:
+    def split_of(name: str, *, shots: int, seed: int, prompt: str | None, full: bool) -> Split:
         posed = (prompt and find_task(name).with_prompt(prompt)) or find_task(name)
-        return make_split(source, posed, seed, shots, test_rows, full)
+        return make_split(source, posed, seed, shots, test_rows, full=full, on_pool=on_pool)
 
     cells = []
     for task, seed, method in product(dict.fromkeys(tasks), dict.fromkeys(seeds), options):
         (name, shots), kind = _name_and_shots(task), method.partition(":")[0]
-        if posed := _posed(find_task(name), kind):
+        if posed := _posed(find_task(name), kind, options[method]):
             recipe = RECIPES.get(kind, RECIPES["auto"])
-            split = split_of(name, shots, seed, recipe.prompt, recipe.full)
+            split = split_of(name, shots=shots, seed=seed, prompt=recipe.prompt, full=recipe.full)
             run = Run(
-                Path(name).name, seed, kind, shots, test_rows, split.digest(), options[method]
+                task=Path(name).name,
+                split=seed,
+                method=kind,
+                shots=shots,
+                test_rows=test_rows,
+                data_digest=split.digest(),
+                options=options[method],
             )
-            cells.append(Cell(task, method, run, posed, split))
+            cells.append(Cell(task=task, method=method, run=run, posed=posed, split=split))
     # A split at a time, so that a grid stopped early still has every task and method.
     return sorted(cells, key=lambda cell: seeds.index(cell.run.split))
 
 
 def run_grid(
-    cells: list[Cell], results: Path, device: str | None, ray: str | None, progress: Progress
+    cells: list[Cell], results: Path, *, device: str | None, ray: str | None, progress: Progress
 ) -> int:
     """Run every cell that has no result yet, and count those that fail."""
     # Two names for one run, as in `auto` and `auto:balanced`, share it.
@@ -90,9 +99,9 @@ def _outcomes(
         return
     with connected(ray, device) as cluster:
         finished = cluster.as_finished(_run_remotely, [(cell, device) for cell in cells])
-        for number, (place, outcome) in enumerate(finished, 1):
-            progress.note(f"Run {number} of {len(cells)} ended: {cells[place].title}")
-            yield cells[place], outcome
+        for number, (index, outcome) in enumerate(finished, 1):
+            progress.note(f"Run {number} of {len(cells)} ended: {cells[index].title}")
+            yield cells[index], outcome
 
 
 def _run(cell: Cell, device: str | None, progress: Progress) -> tuple[dict[str, Any], ...]:
@@ -114,10 +123,10 @@ def _name_and_shots(task: str) -> tuple[str, int]:
     return name, int(shots or PUBLISHED_SHOTS)
 
 
-def _posed(task: Task, method: str) -> Task | None:
+def _posed(task: Task, method: str, options: dict[str, Any]) -> Task | None:
     if method in PEERS:
         return None if task.fill or task.span else task
-    return RECIPES[method].task_for(task)
+    return RECIPES[method].task_for(task, has_phrases="phrases" in options)
 
 
 def _options(method: str, shared: dict[str, Any]) -> dict[str, Any]:
@@ -128,10 +137,12 @@ def _options(method: str, shared: dict[str, Any]) -> dict[str, Any]:
         raise AutoSeqError(
             f"--method needs one of {', '.join([*RECIPES, *PEERS])}, not {method!r}."
         )
-    preset = preset or shared["preset"]
-    Settings(
-        method=name if name in ("auto", "encoder") else "autoseq", preset=preset
-    )  # checks the preset
+    recipe = RECIPES[name]
+    preset = recipe.preset or preset or shared["preset"]
+    # This refuses a preset that the method lacks.
+    Settings(method=name if METHODS[recipe.method].frozen else "autoseq", preset=preset)
+    if not recipe.takes_phrases:
+        shared = {key: value for key, value in shared.items() if key != "phrases"}
     # --model names a T5, which these have no use for.
     models = {"model": None, "search_model": None} if name in ("pet", "encoder") else {}
     # A new version of autoseq runs its own methods again, but not the peers.

@@ -45,10 +45,10 @@ def measure(run: Run, task: Task, split: Split, device: str | None, progress: Pr
     split = split if run.options["dev"] else replace(split, dev=Rows([], []))
     if task.fill:
         with _timed(measured, "fit"):
-            begun, answer = filling.fit(settings, task, split, progress)
+            loaded, answer = filling.fit(settings, task, split, progress)
         with _timed(measured, "predict"):
             measured["score"] = filling.score(task, split.test, answer, progress)
-        return measured | {"model": begun.name, "revision": begun.revision}
+        return measured | {"model": loaded.name, "revision": loaded.revision}
 
     train, dev = _examples(task, split, run.options["hide_names"])
     pool = split.pool[: run.options.get("pool", 0)] if not task.span else []
@@ -88,11 +88,13 @@ def _ablation(model: Model, split: Split, targets: np.ndarray) -> dict[str, floa
 def _settings(run: Run, task: Task, device: str | None) -> Settings:
     recipe, options = RECIPES[run.method], run.options
     is_prompted = recipe.method in VARIANTS and VARIANTS[recipe.method].has_blank
-    phrases = dict(zip(task.classes or (), task.phrases, strict=True)) if task.phrases else None
+    phrases = options.get("phrases")
+    if phrases is None and task.phrases:
+        phrases = dict(zip(task.classes or (), task.phrases, strict=True))
     if phrases and options["hide_names"] and not task.span:
-        phrases = {str(place): phrases[name] for place, name in enumerate(sorted(phrases))}
+        phrases = {str(index): phrases[name] for index, name in enumerate(sorted(phrases))}
     return Settings(
-        # A blank's answers take the place of the phrases that `manual` needs.
+        # A blank's answers take the index of the phrases that `manual` needs.
         method="autoseq" if task.fill and recipe.method == "manual" else recipe.method,
         preset=options["preset"],
         model=options["model"],
@@ -100,7 +102,7 @@ def _settings(run: Run, task: Task, device: str | None) -> Settings:
         template=task.template if is_prompted else None,
         phrases=phrases,
         device=device,
-        seed=run.split,
+        seed=options.get("seed", run.split),
         without=recipe.without,
         most_steps=options.get("steps"),
     )
@@ -129,7 +131,7 @@ def _classes(split: Split) -> tuple[list[str], np.ndarray]:
 
 def _class_metrics(task: Task, split: Split, probabilities: np.ndarray) -> Measured:
     classes, targets = _classes(split)
-    predicted = [classes[place] for place in probabilities.argmax(1)]
+    predicted = [classes[index] for index in probabilities.argmax(1)]
     score = class_score(task, predicted, split.test.labels)
     return classification_metrics(probabilities, targets) | {"score": score}
 

@@ -77,12 +77,12 @@ def _phrases(outcomes: Outcomes) -> list[list[str]]:
     for name, task in paper_tasks().items():
         results = filter(None, _own(outcomes, name, "autoseq"))
         ours: dict[str, Any] = next((r["found"] for r in results if "found" in r), {})
-        for place, label in enumerate(task.classes or () if task.found else ()):
+        for index, label in enumerate(task.classes or () if task.found else ()):
             pairs = [
-                (ours.get(k, {}).get(label, NOT_RUN), own[place])
+                (ours.get(k, {}).get(label, NOT_RUN), own[index])
                 for k, own in (task.found or {}).items()
             ]
             rows.append(
-                ["" if place else task.title, label, *(text for pair in pairs for text in pair)]
+                ["" if index else task.title, label, *(text for pair in pairs for text in pair)]
             )
     return rows

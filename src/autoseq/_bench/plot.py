@@ -32,15 +32,15 @@ def draw(outcomes: Outcomes, path: Path) -> None:
     panels = figure.subplots(down, across, sharey=True, squeeze=False).flatten()
     for panel, (task, title) in zip(panels, tasks.items(), strict=False):
         panel.set_title(title, parse_math=False)
-        for place, (method, kind) in enumerate(methods.items()):
+        for index, (method, kind) in enumerate(methods.items()):
             own = scores(r for cell, r in outcomes if (cell.task, cell.method) == (task, method))
             if own:
                 panel.barh(
-                    place, mean(own), xerr=pstdev(own) or None, color="#7fa8e0", label="here"
+                    index, mean(own), xerr=pstdev(own) or None, color="#7fa8e0", label="here"
                 )
             if theirs := published().get(task, {}).get(kind):
                 panel.plot(
-                    float(theirs.split()[0]), place, "D", color="#b3381f", ms=5, label="paper"
+                    float(theirs.split()[0]), index, "D", color="#b3381f", ms=5, label="paper"
                 )
         panel.set_xlim(min(0, panel.get_xlim()[0]), 100)
     for panel in panels[len(tasks) :]:

@@ -24,6 +24,9 @@ class Rows:
         records = [self.records[i] for i in indices] if self.records else []
         return Rows([self.texts[i] for i in indices], [self.labels[i] for i in indices], records)
 
+    def without(self, texts: set[tuple[str, ...]]) -> "Rows":
+        return self.take([i for i, text in enumerate(self.texts) if text not in texts])
+
 
 @dataclass(frozen=True)
 class Split:
@@ -45,11 +48,19 @@ def load_split(folder: Path, seed: int, shots: int, test_rows: int) -> Split:
 
 
 def make_split(
-    source: Source, task: Task, seed: int, shots: int, test_rows: int, full: bool = False
+    source: Source,
+    task: Task,
+    seed: int,
+    shots: int,
+    test_rows: int,
+    *,
+    full: bool = False,
+    on_pool: bool = False,
 ) -> Split:
     """LM-BFF's split where the task has one of this size, and otherwise a seeded one.
 
-    With `full`, training takes the whole pool but for the dev rows.
+    With `full`, training takes the whole pool but for the dev rows. With `on_pool`, other rows of
+    the pool stand in for the test rows, which are then not read.
     """
     flaws = []
     if published := shots == PUBLISHED_SHOTS and source.published(task, seed):
@@ -59,22 +70,28 @@ def make_split(
     else:
         train, dev, flaws = _draw(task, _rows(task, source.pool(task)), seed, shots)
     if full:
-        pool, judging = _rows(task, source.pool(task)), set(dev.texts)
-        train = pool.take([i for i, text in enumerate(pool.texts) if text not in judging])
-    test = _rows(task, source.test(task))
+        train = _rows(task, source.pool(task)).without(set(dev.texts))
+    labelled = {*train.texts, *dev.texts}
+    if on_pool:
+        test = _rows(task, source.pool(task)).without(labelled)
+        if not test.labels:
+            raise AutoSeqError(
+                f"The task {task.name!r} has no pool row left to score. Leave out --on-pool."
+            )
+    else:
+        test = _rows(task, source.test(task))
     # One sample for every split and method, so that their scores differ by nothing else.
     test = test.take(random.Random(0).sample(range(len(test.labels)), len(test.labels))[:test_rows])
-    if not task.fill and (shared := len({*train.texts, *dev.texts} & set(test.texts))):
+    if not task.fill and (shared := len(labelled & set(test.texts))):
         flaws.append(f"kept {counted(shared, 'labelled text')} that the test rows have too")
-    return Split(train, dev, test, flaws, _unlabelled(source, task, {*train.texts, *dev.texts}))
+    taken = labelled | set(test.texts) if on_pool else labelled
+    return Split(train, dev, test, flaws, _unlabelled(source, task, taken))
 
 
-def _unlabelled(
-    source: Source, task: Task, labelled: set[tuple[str, ...]]
-) -> list[tuple[str, ...]]:
+def _unlabelled(source: Source, task: Task, taken: set[tuple[str, ...]]) -> list[tuple[str, ...]]:
     texts = _rows(task, source.pool(task)).texts
     random.Random(0).shuffle(texts)
-    return [text for text in texts if text not in labelled]
+    return [text for text in texts if text not in taken]
 
 
 def _draw(task: Task, pool: Rows, seed: int, shots: int) -> tuple[Rows, Rows, list[str]]:
@@ -82,10 +99,10 @@ def _draw(task: Task, pool: Rows, seed: int, shots: int) -> tuple[Rows, Rows, li
     for index in random.Random(seed).sample(range(len(pool.labels)), len(pool.labels)):
         groups.setdefault(task.group(pool.labels[index]), []).append(index)
     # With no classes, as many rows as two classes would have.
-    wanted = shots * (2 if len(groups) == 1 else 1)
+    wanted = 2 * shots if len(groups) == 1 else shots
     train, dev, flaws = [], [], []
     for name, members in groups.items():
-        # A small class still gives a quarter of its rows, so that it can be judged.
+        # A small class still gives a quarter of its rows, so that it can be validated.
         size = min(wanted, len(members) - len(members) // 4)
         train += members[:size]
         dev += members[size : size + wanted]

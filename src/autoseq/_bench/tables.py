@@ -32,7 +32,8 @@ def read_outcomes(cells: list[Cell], results: Path, or_earlier: bool) -> Outcome
         result = stored(results, cell.run)
         if result is None and or_earlier:
             result = stored_earlier(results, cell.run)
-            old += result is not None
+            if result is not None:
+                old += 1
         outcomes.append((cell, result and _with_score(result, cell)))
     if old:
         warn(f"An earlier version of autoseq made {counted(old, 'result')} shown here.")

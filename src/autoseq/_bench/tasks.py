@@ -32,7 +32,9 @@ class Task:
     hub: dict[str, Any] | None = None
 
     def with_prompt(self, kind: str) -> "Task | None":
-        """The task under a "manual", "engineered" or "null" prompt. None if it has no such."""
+        """The task under a "manual", "engineered", "null" or "found" prompt, if it has one."""
+        if kind == "found":
+            return replace(self, phrases=self.found["after"]) if self.found else None
         if kind == "null":
             phrases = (self.engineered or {}).get("phrases")
             return replace(self, phrases=phrases) if phrases else None

@@ -21,6 +21,7 @@ _UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 # Class to text, or the path of a JSON file that holds such an object.
 ByClass = Mapping[Any, str] | str | PathLike[str]
 Shares = Mapping[Any, float] | str | PathLike[str]
+Ablation = Literal["narrowing", "reranking", "selection", "training", "grid"]
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Settings:
     seed: int = 0
     class_shares: Shares | None = None
     # The step of AutoSeq that an ablation leaves out.
-    without: Literal["reranking", "selection"] | None = None
+    without: Ablation | None = None
     # Cuts training short, to try a benchmark grid out.
     most_steps: int | None = None
 
@@ -119,7 +120,7 @@ def _by_class(
     if given is None:
         return {}
     source = f"{given}: " if isinstance(given, str | PathLike) else ""
-    entries = _read_json(Path(given), what) if isinstance(given, str | PathLike) else given
+    entries = read_json(Path(given), what) if isinstance(given, str | PathLike) else given
     if not isinstance(entries, Mapping):
         raise AutoSeqError(f"{source}The {what} must be an object from class to {kind}.")
     place_of, values = class_finder(classes), {}
@@ -136,7 +137,7 @@ def _by_class(
     return values
 
 
-def _read_json(path: Path, what: str) -> Any:
+def read_json(path: Path, what: str) -> Any:
     try:
         return json.loads(path.read_bytes())
     except (OSError, ValueError, RecursionError) as error:

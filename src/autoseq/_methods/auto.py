@@ -5,7 +5,6 @@ from os import fspath
 from typing import Any
 
 from autoseq._backbones.pytorch.hardware import choose_hardware
-from autoseq._backbones.t5.network import Network
 from autoseq._backbones.t5.published import PublishedT5
 from autoseq._backbones.t5.tree import Tree
 from autoseq._core.hub import revision_of
@@ -15,9 +14,7 @@ from autoseq._methods.frozen.fit import fit_frozen
 from autoseq._methods.frozen.plan import Reader
 from autoseq._methods.frozen.sentences import sentence_plan
 from autoseq._model.model import Model, Source
-from autoseq._paper.search.candidates import candidate_records
 from autoseq._paper.searching import phrases_for_nameless_classes
-from autoseq._paper.startup import Start
 from autoseq._text.checks import checked_phrases
 from autoseq._text.instruction import open_question, options_fit, with_options
 from autoseq._text.names import described_phrases, is_meaningful, name_phrases
@@ -45,7 +42,7 @@ def fit(job: Job) -> Model:
         network = t5.network()
     candidates: list[list[dict[str, Any]]] = []
     if _needs_search(job, phrases):
-        phrases, candidates = _searched(job, t5, network, question)
+        phrases, candidates = phrases_for_nameless_classes(job, network, question)
     prompt, features = with_options(question, phrases), ["encoder", "decoder"]
     is_scored = job.phrases or job.template or (wants_zero_shot(job) and not candidates)
     if is_scored and len(Tree(map(prompt.target, phrases))) <= MOST_SCORED_NODES:
@@ -87,10 +84,3 @@ def _needs_search(job: Job, phrases: list[Phrase]) -> bool:
         return False
     has_rows = all(job.train.texts_by_class())
     return has_rows and len(phrases) < TOO_MANY_CLASSES
-
-
-def _searched(
-    job: Job, t5: PublishedT5, network: Network, question: Prompt
-) -> tuple[list[Phrase], list[list[dict[str, Any]]]]:
-    found = phrases_for_nameless_classes(job, Start(t5.name, None, network, question))
-    return found.mappings[0], candidate_records(found.candidates)

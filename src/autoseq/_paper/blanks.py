@@ -12,14 +12,14 @@ from autoseq._backbones.bert.network import Bert
 from autoseq._core.progress import Progress, ProgressCallback
 from autoseq._data.examples import Text
 from autoseq._job.settings import Settings
-from autoseq._paper.course import Course
-from autoseq._paper.holdout import hold_out
+from autoseq._paper.partition import partition_rows
+from autoseq._paper.presets import PRESETS
 from autoseq._paper.search.beam import beam_search
-from autoseq._paper.startup import Start, load_prompt, load_start, model_name
+from autoseq._paper.startup import LoadedBackbone, load_backbone, load_prompt, model_name
+from autoseq._paper.trainer import Trainer, trainable_of
 from autoseq._paper.training.losses import RIVALS, first_against_rest
-from autoseq._paper.training.student import Loss, Student, Targets
-from autoseq._paper.validation import Marks
-from autoseq._paper.variants import student_of
+from autoseq._paper.training.trainable import Loss, Targets, Trainable
+from autoseq._paper.validation import ValidationResult
 from autoseq._text.prompt import MAX_PHRASE_TOKENS, Prompt
 from autoseq._text.template import Template
 
@@ -44,69 +44,79 @@ class Question:
     as_long_as: str = ""
 
 
-class _BlankLesson:
+class _BlankObjective:
     choices = 1
 
-    def __init__(self, student: Student, prompt: Prompt, rows: Sequence[Blank]) -> None:
-        self.student, self.labels = student, [0] * len(rows)
+    def __init__(
+        self, trainable: Trainable, prompt: Prompt, rows: Sequence[Blank], *, rivals: int
+    ) -> None:
+        """`rivals` is how many of a row's wrong candidates its loss contrasts the answer with."""
+        self._rivals = rivals
+        self.trainable, self.labels = trainable, [0] * len(rows)
         self._right = [_targets(prompt, row.answers) for row in rows]
         self._wrong = [
             _targets(prompt, [c for c in r.candidates if c not in r.answers]) for r in rows
         ]
 
-    def loss(self, among: Sequence[int], seed: int, paper: bool) -> Loss:
-        dice = random.Random(seed)
+    def loss(self, among: Sequence[int], seed: int) -> Loss:
+        rng = random.Random(seed)
 
         def draw(row: int) -> Targets:
-            rivals = 0 if paper else min(RIVALS, len(self._wrong[row]))
-            return [dice.choice(self._right[row]), *dice.sample(self._wrong[row], rivals)]
+            rivals = min(self._rivals, len(self._wrong[row]))
+            return [rng.choice(self._right[row]), *rng.sample(self._wrong[row], rivals)]
 
-        return lambda batch: first_against_rest(self.student, batch, list(map(draw, batch)))
+        return lambda batch: first_against_rest(self.trainable, batch, list(map(draw, batch)))
 
     @torch.no_grad()
-    def mark(
+    def validate(
         self, rows: Sequence[int], among: Sequence[int], advance: ProgressCallback
-    ) -> list[Marks]:
+    ) -> list[ValidationResult]:
         right, losses = np.zeros(len(rows), dtype=bool), np.zeros(len(rows))
-        for place, row in enumerate(rows):
-            (scores,) = self.student.own_scores([row], [[*self._right[row], *self._wrong[row]]])
+        for index, row in enumerate(rows):
+            (scores,) = self.trainable.own_scores([row], [[*self._right[row], *self._wrong[row]]])
             answers = len(self._right[row])
-            right[place], losses[place] = (
-                int(scores.argmax()) < answers,
-                -float(scores[:answers].max()),
-            )
+            right[index] = int(scores.argmax()) < answers
+            losses[index] = -float(scores[:answers].max())
             advance(1)
-        return [Marks(-losses[:, None], right, losses)]
+        return [ValidationResult(right, losses)]
 
 
 def fit_blanks(
     settings: Settings,
     template: Template,
+    *,
     train: Sequence[Blank],
     dev: Sequence[Blank],
     progress: Progress,
-) -> tuple[Start, Callable[[Question], str]]:
+) -> tuple[LoadedBackbone, Callable[[Question], str]]:
     name, rows = model_name(settings), [*train, *dev]
     with progress.stage(f"Loading {name}"):
-        begun = load_start(settings, name, load_prompt(settings, name, template))
-    holdout = hold_out([0] * len(rows), len(train), settings.seed, settings.preset == "paper")
-    course = Course(settings, begun, begun.prompt.tokens([row.text for row in rows]), holdout, [])
-    course.run(_BlankLesson(course.student, begun.prompt, rows), progress)
-    return begun, lambda question: _answer(begun, question)
+        loaded = load_backbone(settings, name, load_prompt(settings, name, template))
+    follows_paper = PRESETS[settings.preset].follows_paper
+    partition = partition_rows(
+        [0] * len(rows), training_rows=len(train), seed=settings.seed, every_dev_row=follows_paper
+    )
+    tokens = loaded.prompt.tokens([row.text for row in rows])
+    trainer = Trainer(settings, loaded, rows=tokens, partition=partition, names=[])
+    rivals = 0 if follows_paper else RIVALS
+    trainer.run(_BlankObjective(trainer.trainable, loaded.prompt, rows, rivals=rivals), progress)
+    return loaded, lambda question: _answer(loaded, question)
 
 
 @torch.no_grad()
-def _answer(begun: Start, question: Question) -> str:
-    network, prompt, rows = begun.network, begun.prompt, begun.prompt.tokens([question.text])
+def _answer(loaded: LoadedBackbone, question: Question) -> str:
+    network, prompt, rows = loaded.network, loaded.prompt, loaded.prompt.tokens([question.text])
     if question.candidates:
         targets = _targets(prompt, question.candidates)
-        (scores,) = student_of(network, prompt, rows).own_scores([0], [targets])
+        (scores,) = trainable_of(loaded, rows).own_scores([0], [targets])
         return question.candidates[int(scores.argmax())]
     if isinstance(network, Bert):
         count = len(_targets(prompt, [question.as_long_as])[0])
         tokens = filled(network, rows, prompt.vocabulary.mask, count)[0].argmax(1)
         return prompt.vocabulary.decode(tokens.tolist())
-    found = beam_search(network, prompt, [network.encode(rows)], BEAM, LONGEST_ANSWER)
+    found = beam_search(
+        network, prompt, [network.encode(rows)], width=BEAM, max_tokens=LONGEST_ANSWER
+    )
     return found[0].phrase.text if found else ""
 
 

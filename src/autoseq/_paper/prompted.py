@@ -18,14 +18,13 @@ from autoseq._model.backbone import Backbone
 from autoseq._model.heads import PhraseHead
 from autoseq._model.model import Model, Source
 from autoseq._model.pruning import SMALL_TREE
-from autoseq._paper.course import Course
-from autoseq._paper.holdout import hold_out
-from autoseq._paper.lesson import PhraseLesson
-from autoseq._paper.quick_tuning import MOST_CLASSES_TO_CHOOSE, PLANS
+from autoseq._paper.objective import PhraseObjective, Tuned
+from autoseq._paper.partition import Partition, partition_rows
+from autoseq._paper.presets import FEW_CLASSES, PRESETS
 from autoseq._paper.search.candidates import candidate_records
-from autoseq._paper.searching import PAPER_MAPPINGS, Searched, search_plan, searched_mappings
-from autoseq._paper.startup import Start, model_name, start
-from autoseq._paper.validation import calibrating_weight, true_distribution
+from autoseq._paper.searching import Searched, searched_mappings
+from autoseq._paper.startup import LoadedBackbone, load_for, model_name
+from autoseq._paper.trainer import Trainer
 from autoseq._paper.variants import VARIANTS
 from autoseq._text.names import name_phrases
 from autoseq._text.prompt import Phrase
@@ -36,73 +35,104 @@ TIMED_ROWS = 16
 
 def fit(job: Job) -> Model:
     settings, train, rows = job.settings, job.train, job.rows
-    variant, paper = VARIANTS[settings.method], settings.preset == "paper"
+    variant, follows_paper = VARIANTS[settings.method], PRESETS[settings.preset].follows_paper
     template = None if variant.has_blank else bare_template(len(train.fields.text_names))
-    begun = start(job, model_name(settings), template)
-    prompt = begun.prompt
-    holdout = hold_out(rows.labels, len(train), job.seed, every_dev_row=paper)
-    names = begun.phrases or name_phrases(prompt, train.classes)
-    course = Course(settings, begun, prompt.tokens(rows.texts), holdout, [n.tokens for n in names])
+    loaded = load_for(job, model_name(settings), template)
+    prompt = loaded.prompt
+    partition = partition_rows(
+        rows.labels, training_rows=len(train), seed=job.seed, every_dev_row=follows_paper
+    )
+    names = loaded.phrases or name_phrases(prompt, train.classes)
+    trainer = Trainer(
+        settings,
+        loaded,
+        rows=prompt.tokens(rows.texts),
+        partition=partition,
+        names=[name.tokens for name in names],
+    )
 
-    searches = begun.phrases is None and variant.phrase_tokens is not None
-    most = _mappings_to_try(job) if searches else 1
-    course.announce(PhraseLesson(course.student, rows, [list(map(prompt.target, names))]), most)
-    searched = Searched([names], [])
-    if searches:
-        plan = search_plan(settings.preset, len(train.classes), variant.phrase_tokens or 1)
-        searched = searched_mappings(job, begun, rows.texts_by_class(holdout.train), plan, most)
-    targets = [list(map(prompt.target, mapping)) for mapping in searched.mappings]
-    tuned = course.run(PhraseLesson(course.student, rows, targets), job.progress)
+    def objective(mappings: list[list[Phrase]]) -> PhraseObjective:
+        targets = [list(map(prompt.target, mapping)) for mapping in mappings]
+        return PhraseObjective(trainer.trainable, rows, targets, follows_paper=follows_paper)
 
-    weight = calibrating_weight(tuned.dev_scores, true_distribution(rows, holdout.dev))
-    # Only the paper's batches keep the classes' shares. The others take the classes in turn.
-    log_prior = np.zeros(len(names)) if paper else np.log(np.bincount(train.labels) / len(train))
-    held = held_out(job, holdout.dev, weight * tuned.dev_scores + log_prior)
-    phrases, name = (
-        searched.mappings[tuned.mapping],
-        "roberta" if settings.method == "pet" else "t5",
-    )
-    sources = {name: Source(begun.name, begun.revision)}
-    summary = summarise(
-        job,
-        sources,
-        job.task,
-        held,
-        right=tuned.dev_right,
-        parts={"phrases": 1.0},
-        phrases=[phrase.text for phrase in phrases],
-        length_limit=f"{prompt.max_tokens} tokens",
-        candidates=candidate_records(searched.candidates),
-    )
-    pruned = sum(map(len, targets[tuned.mapping])) >= SMALL_TREE
-    model = Model(
-        fields=train.fields,
-        task=job.task,
-        backbones={name: Deferred.of(_backbone(begun, phrases))},
-        sources=sources,
-        heads={},
-        log_prior=log_prior.astype(np.float32),
-        summary=summary,
-        held_out=held,
-        phrase_head=PhraseHead(name, weight, np.zeros(len(names), np.float32), pruned),
-    )
+    if loaded.phrases is None and variant.phrase_tokens is not None:
+        most = _mappings_to_try(job)
+        trainer.announce(objective([names]), most)
+        texts = rows.texts_by_class(partition.train)
+        searched = searched_mappings(
+            job, loaded, texts, max_tokens=variant.phrase_tokens, most=most
+        )
+    else:
+        trainer.announce(objective([names]), 1)
+        searched = Searched(mappings=[names], candidates=[])
+    tuned = trainer.run(objective(searched.mappings), job.progress)
+    model = _model_of(job, loaded, partition=partition, searched=searched, tuned=tuned)
     speed = _rows_per_second(model, sample(rows.texts, TIMED_ROWS, job.seed))
     return replace(model, rows_per_second=speed)
 
 
 def _mappings_to_try(job: Job) -> int:
+    preset = PRESETS[job.settings.preset]
     if job.settings.without == "selection":
         return 1
-    if job.settings.preset == "paper":
-        return PAPER_MAPPINGS
-    few = len(job.train.classes) <= MOST_CLASSES_TO_CHOOSE
-    return PLANS[job.settings.preset].mappings if few else 1
+    if preset.follows_paper or len(job.train.classes) <= FEW_CLASSES:
+        return preset.mappings
+    return 1
 
 
-def _backbone(begun: Start, phrases: list[Phrase]) -> Backbone:
-    if isinstance(begun.network, Bert):
-        return MaskedBackbone(begun.network, begun.prompt, phrases)
-    return T5Backbone(begun.network, begun.prompt, phrases)
+def _model_of(
+    job: Job, loaded: LoadedBackbone, *, partition: Partition, searched: Searched, tuned: Tuned
+) -> Model:
+    phrases, log_prior = searched.mappings[tuned.mapping], _log_prior(job)
+    logits, calibration = tuned.result.logits, tuned.result.calibration
+    if logits is None or calibration is None:
+        raise TypeError("Only an objective with classes makes a model.")
+    held = held_out(job, partition.validation, logits + log_prior)
+    name = "roberta" if isinstance(loaded.network, Bert) else "t5"
+    sources = {name: Source(loaded.name, loaded.revision)}
+    summary = summarise(
+        job,
+        sources,
+        job.task,
+        held,
+        right=tuned.right,
+        parts={"phrases": 1.0},
+        phrases=[phrase.text for phrase in phrases],
+        length_limit=f"{loaded.prompt.max_tokens} tokens",
+        candidates=candidate_records(searched.candidates),
+    )
+    # A bias belongs to the weights that it was measured on.
+    centres = np.zeros(len(phrases)) if tuned.trained_further else calibration.centres
+    head = PhraseHead(
+        backbone=name,
+        weight=calibration.weight,
+        centres=centres.astype(np.float32),
+        pruned=sum(len(loaded.prompt.target(phrase)) for phrase in phrases) >= SMALL_TREE,
+    )
+    return Model(
+        fields=job.train.fields,
+        task=job.task,
+        backbones={name: Deferred.of(_backbone(loaded, phrases))},
+        sources=sources,
+        heads={},
+        log_prior=log_prior.astype(np.float32),
+        summary=summary,
+        held_out=held,
+        phrase_head=head,
+    )
+
+
+def _log_prior(job: Job) -> np.ndarray:
+    # Only the paper's batches keep the classes' shares. The others take the classes in turn.
+    if PRESETS[job.settings.preset].follows_paper:
+        return np.zeros(len(job.train.classes))
+    return np.log(np.bincount(job.train.labels) / len(job.train))
+
+
+def _backbone(loaded: LoadedBackbone, phrases: list[Phrase]) -> Backbone:
+    if isinstance(loaded.network, Bert):
+        return MaskedBackbone(loaded.network, loaded.prompt, phrases)
+    return T5Backbone(loaded.network, loaded.prompt, phrases)
 
 
 def _rows_per_second(model: Model, texts: Sequence[Text]) -> float:

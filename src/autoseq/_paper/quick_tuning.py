@@ -1,98 +1,134 @@
-"""One short run in place of the paper's 29 long ones.
+"""One run in place of the paper's 29.
 
-It trains on all the top mappings together, chooses among them on the dev rows, and finishes on
-the winner alone.
+It trains on all the top mappings together and chooses among them on the validation rows. Any steps
+that remain go to the winner alone, and to those rows too if they were taken from the training rows.
 """
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+
+from torch import nn
 
 from autoseq._core.progress import Progress
-from autoseq._paper.holdout import Holdout
-from autoseq._paper.lesson import Lesson, Tuned
+from autoseq._paper.objective import Objective, Tuned
+from autoseq._paper.partition import Partition
+from autoseq._paper.presets import FEW_CLASSES
+from autoseq._paper.schedule import BATCH, Schedule
 from autoseq._paper.training.batches import balanced_batches
 from autoseq._paper.training.loop import Optimiser
-from autoseq._paper.training.student import Tunable
-from autoseq._paper.validation import Marks, choose
-from autoseq._paper.variants import Variant
-
-BATCH = 8
-WARM_UP_STEPS = 3
-JOINT_SHARE = 0.6
-# With more classes, the top mappings differ in too few of them for dev rows to tell.
-MOST_CLASSES_TO_CHOOSE = 16
-
-
-@dataclass(frozen=True)
-class QuickPlan:
-    mappings: int
-    epochs: float
-    least_steps: int
-    most_steps: int
-
-
-PLANS = {
-    "thorough": QuickPlan(mappings=8, epochs=16, least_steps=200, most_steps=800),
-    "balanced": QuickPlan(mappings=8, epochs=6, least_steps=32, most_steps=400),
-    "fast": QuickPlan(mappings=3, epochs=2.5, least_steps=12, most_steps=150),
-}
-
-
-@dataclass(frozen=True)
-class Schedule:
-    steps: int
-    rate: float
-
-    @property
-    def joint_steps(self) -> int:
-        return round(JOINT_SHARE * self.steps)
-
-    def rate_at(self, step: int) -> float:
-        falling = (self.steps - step) / (self.steps - self.joint_steps)
-        return self.rate * min((step + 1) / WARM_UP_STEPS, 1, falling)
-
-
-def plan_schedule(preset: str, variant: Variant, rows: int, most_steps: int | None) -> Schedule:
-    plan = PLANS[preset]
-    steps = min(max(math.ceil(plan.epochs * rows / BATCH), plan.least_steps), plan.most_steps)
-    # Tuning every weight is the baseline for a full training file, so it reaches every row.
-    epochs = plan.epochs / 3 if variant.tunes == "all" else 0
-    steps = max(variant.patience * steps, math.ceil(epochs * rows / BATCH))
-    return Schedule(min(steps, most_steps or steps), variant.rate)
+from autoseq._paper.training.snapshots import RunningAverage, Snapshot, restore, snapshot, swap
+from autoseq._paper.training.trainable import TunedWeights
+from autoseq._paper.validation import (
+    ValidationResult,
+    choose,
+    first_most_accurate,
+    first_unless_beaten,
+    right_out_of_sample,
+)
 
 
 def tune_quickly(
-    lesson: Lesson,
-    tunable: Tunable,
-    holdout: Holdout,
+    objective: Objective,
+    progress: Progress,
+    *,
+    weights: TunedWeights,
+    partition: Partition,
     schedule: Schedule,
     seed: int,
-    progress: Progress,
 ) -> Tuned:
-    def train(title: str, span: range, rows: list[int], among: Sequence[int]) -> None:
-        loss = lesson.loss(among, seed, paper=False)
-        batches = balanced_batches(rows, lesson.labels, BATCH, seed + span.start)
-        with progress.stage(title, len(span)) as advance:
-            for step in span:
-                optimiser.step(loss, next(batches), schedule.rate_at(step))
+    parameters = weights.parameters()
+    run = _Run(objective, progress, parameters, partition=partition, schedule=schedule, seed=seed)
+    if schedule.validates_untrained and len(set(objective.labels)) <= FEW_CLASSES:
+        untrained = snapshot(parameters)
+        tuned = run.unless_worse_than(untrained, run.trained())
+    else:
+        tuned = run.trained()
+    weights.finish()
+    return tuned
+
+
+class _Run:
+    def __init__(
+        self,
+        objective: Objective,
+        progress: Progress,
+        parameters: Sequence[nn.Parameter],
+        *,
+        partition: Partition,
+        schedule: Schedule,
+        seed: int,
+    ) -> None:
+        self._objective, self._progress, self._parameters = objective, progress, parameters
+        self._partition, self._schedule, self._seed = partition, schedule, seed
+        self._optimiser = Optimiser(parameters, objective.trainable, seed)
+        self._average = RunningAverage(parameters) if schedule.averages else None
+        self._steps_done = 0
+
+    def trained(self) -> Tuned:
+        *early, last = self._schedule.checkpoints
+        stops = [(self._choice_after(steps), self._snapshot()) for steps in early]
+        tuned = self._choice_after(last)
+        if last < self._schedule.steps:
+            return self._finished(tuned)
+        # The longest run stands, unless it has clearly begun to overfit.
+        stops.insert(0, (tuned, self._snapshot()))
+        tuned, weights = stops[choose([stop.result for stop, _ in stops], first_unless_beaten)]
+        restore(self._parameters, weights)
+        return tuned
+
+    def unless_worse_than(self, untrained: Snapshot, tuned: Tuned) -> Tuned:
+        """Go back to the untrained weights if they get more rows right with the same phrases."""
+        swap(self._parameters, untrained)
+        (result,) = self._validate([tuned.mapping])
+        right = right_out_of_sample(
+            [replace(tuned.result, right=tuned.right), result], first_most_accurate
+        )
+        if choose([tuned.result, result], first_most_accurate) == 0:
+            swap(self._parameters, untrained)
+            return replace(tuned, right=right)
+        self._progress.note("Fine-tuning lowered the accuracy on the dev rows, and is undone.")
+        return Tuned(mapping=tuned.mapping, result=result, right=right)
+
+    def _choice_after(self, steps: int) -> Tuned:
+        every = range(self._objective.choices)
+        self._train("Fine-tuning", until=steps, rows=self._partition.train, among=every)
+        with self._averaged():
+            results = self._validate(every)
+        mapping = choose(results, first_unless_beaten)
+        right = right_out_of_sample(results, first_unless_beaten)
+        return Tuned(mapping=mapping, result=results[mapping], right=right)
+
+    def _finished(self, chosen: Tuned) -> Tuned:
+        title, among = "Finishing on the chosen phrases", [chosen.mapping]
+        self._train(title, until=self._schedule.steps, rows=self._partition.final, among=among)
+        if self._average:
+            restore(self._parameters, self._snapshot())
+        if self._partition.learns_validation_rows:
+            return replace(chosen, trained_further=True)
+        (result,) = self._validate(among)
+        return Tuned(mapping=chosen.mapping, result=result, right=result.right)
+
+    def _train(self, title: str, *, until: int, rows: list[int], among: Sequence[int]) -> None:
+        steps, seed = range(self._steps_done, until), self._seed + self._steps_done
+        loss = self._objective.loss(among, seed)
+        batches = balanced_batches(rows, self._objective.labels, BATCH, seed)
+        with self._progress.stage(title, len(steps)) as advance:
+            for step in steps:
+                self._optimiser.step(loss, next(batches), self._schedule.rate_at(step))
+                if self._average:
+                    self._average.update()
                 advance(1)
+        self._steps_done = until
 
-    def check(among: Sequence[int]) -> list[Marks]:
-        with progress.stage("Scoring the dev rows", len(holdout.dev)) as advance:
-            return lesson.mark(holdout.dev, among, advance)
+    def _validate(self, among: Sequence[int]) -> list[ValidationResult]:
+        rows = self._partition.validation
+        with self._progress.stage("Scoring the dev rows", len(rows)) as advance:
+            return self._objective.validate(rows, among, advance)
 
-    steps, everything = range(schedule.steps), range(lesson.choices)
-    optimiser = Optimiser(tunable.parameters(), lesson.student, seed)
-    train("Fine-tuning", steps[: schedule.joint_steps], holdout.train, everything)
-    winner, learns_dev_rows = 0, holdout.final != holdout.train
-    if learns_dev_rows or lesson.choices > 1:
-        trials = check(everything)
-        winner, right = choose(trials)
-    finishing = steps[schedule.joint_steps :]
-    train("Finishing on the chosen phrases", finishing, holdout.final, [winner])
-    tunable.finish()
-    if learns_dev_rows:
-        return Tuned(winner, trials[winner].scores, right)
-    (final,) = check([winner])
-    return Tuned(winner, final.scores, final.right)
+    def _snapshot(self) -> Snapshot:
+        with self._averaged():
+            return snapshot(self._parameters)
+
+    def _averaged(self) -> AbstractContextManager[None]:
+        return self._average.applied() if self._average else nullcontext()

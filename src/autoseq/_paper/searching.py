@@ -1,23 +1,30 @@
 """From labelled rows to the best mappings from class to phrase."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from os import fspath
+from typing import Any
 
 from autoseq._backbones.t5.checkpoint import load_network, load_vocabulary
+from autoseq._backbones.t5.network import Network
 from autoseq._core.errors import counted, warn
 from autoseq._data.examples import Text
 from autoseq._job.job import Job
-from autoseq._paper.search.candidates import Candidate, CandidateSearch, SearchPlan
+from autoseq._job.settings import Settings
+from autoseq._paper.presets import PRESETS
+from autoseq._paper.search.candidates import (
+    Candidate,
+    CandidateSearch,
+    SearchPlan,
+    candidate_records,
+)
 from autoseq._paper.search.mappings import PhraseMapping, top_mappings
-from autoseq._paper.startup import Start, natural_prompt, start
+from autoseq._paper.startup import LoadedBackbone, load_for, natural_prompt
 from autoseq._text.names import name_phrases
 from autoseq._text.prompt import Phrase, Prompt
 from autoseq._text.template import default_template
 
-PAPER_MAPPINGS = 20
 SEARCH_MODEL = "google-t5/t5-base"
-PAPER_SEARCH_MODEL = "google/t5-v1_1-large"
 # Far below any contrastive score, so that a class takes its name only when nothing else is left.
 _LAST_RESORT = -1e6
 
@@ -36,48 +43,99 @@ class Searched:
     candidates: list[list[Candidate]]
 
 
-def search_plan(preset: str, classes: int, max_tokens: int = 20) -> SearchPlan:
-    """The paper's search, or a narrow one whose rows shrink as classes multiply."""
-    if preset == "paper":
-        return SearchPlan(50, max_tokens)
-    rows, width = (32, 4) if preset == "fast" else (96, 8)
-    return SearchPlan(
-        width, min(max_tokens, 5), min(32, max(4, rows // classes)), rivals=7, openers=width
-    )
-
-
 def search_only(job: Job, width: int) -> Search:
     """The paper's search on every row, up to limits that few-shot tables do not reach."""
-    begun = start(
-        job,
-        fspath(job.settings.model or SEARCH_MODEL),
-        default_template(len(job.train.fields.text_names)),
-    )
-    plan, texts = SearchPlan(width, rows_per_class=64, rivals=9), job.train.texts_by_class()
-    search = CandidateSearch(begun.t5, begun.prompt, texts, plan, job.seed)
-    candidates = search.run(job.progress)
+    template = default_template(len(job.train.fields.text_names))
+    loaded = load_for(job, fspath(job.settings.model or SEARCH_MODEL), template)
+    plan, texts = SearchPlan(width=width, rows_per_class=64, rivals=9), job.train.texts_by_class()
+    candidates = CandidateSearch(loaded.t5, loaded.prompt, texts, plan, job.seed).run(job.progress)
     scores = [{item.phrase.text: item.contrastive for item in own} for own in candidates]
-    return Search(candidates, top_mappings(scores, PAPER_MAPPINGS))
+    return Search(candidates, top_mappings(scores, PRESETS["paper"].mappings))
 
 
 def searched_mappings(
-    job: Job, begun: Start, texts_by_class: Sequence[Sequence[Text]], plan: SearchPlan, most: int
+    job: Job,
+    loaded: LoadedBackbone,
+    texts_by_class: Sequence[Sequence[Text]],
+    *,
+    max_tokens: int,
+    most: int,
 ) -> Searched:
-    network, prompt = begun.t5, begun.prompt
-    default = PAPER_SEARCH_MODEL if job.settings.preset == "paper" else begun.name
-    if (name := fspath(job.settings.search_model or default)) != begun.name:
-        with job.progress.stage(f"Loading {name}"):
-            vocabulary, network = load_vocabulary(name), load_network(name, network.hardware)
-        prompt = natural_prompt(job, network, vocabulary)
-    if job.settings.without == "reranking":
-        plan = replace(plan, openers=None)  # they are Eq. 4 too
-    candidates = CandidateSearch(network, prompt, texts_by_class, plan, job.seed).run(job.progress)
-    same_tokens = prompt.vocabulary.pieces == begun.prompt.vocabulary.pieces
-    return Searched(_spoken_mappings(job, candidates, begun.prompt, same_tokens, most), candidates)
+    """The preset's search, and its `most` best mappings."""
+    name = fspath(
+        job.settings.search_model or PRESETS[job.settings.preset].search_model or loaded.name
+    )
+    return _search(
+        job,
+        loaded.t5,
+        loaded.prompt,
+        texts_by_class=texts_by_class,
+        plan=_search_plan(job.settings, len(texts_by_class), max_tokens),
+        other_model=None if name == loaded.name else name,
+        most=most,
+    )
+
+
+def phrases_for_nameless_classes(
+    job: Job, network: Network, prompt: Prompt
+) -> tuple[list[Phrase], list[list[dict[str, Any]]]]:
+    """Each class's phrase, and the records of its candidates.
+
+    It is a small search on each class's first rows, which later labels therefore leave as it is.
+    """
+    rows, other = max(4, 32 // len(job.train.classes)), job.settings.search_model
+    found = _search(
+        job,
+        network,
+        prompt,
+        texts_by_class=[own[:rows] for own in job.train.texts_by_class()],
+        plan=SearchPlan(width=6, max_tokens=4, rows_per_class=rows, rivals=5, openers=6),
+        other_model=fspath(other) if other else None,
+        most=1,
+    )
+    return found.mappings[0], candidate_records(found.candidates)
+
+
+def _search_plan(settings: Settings, classes: int, max_tokens: int) -> SearchPlan:
+    """The paper's search, or a narrow one whose rows shrink as classes multiply."""
+    narrow = PRESETS[settings.preset].search
+    if narrow is None or settings.without == "narrowing":
+        return SearchPlan(max_tokens=max_tokens)
+    return SearchPlan(
+        width=narrow.width,
+        max_tokens=min(max_tokens, 5),
+        rows_per_class=min(32, max(4, narrow.rows // classes)),
+        rivals=7,
+        openers=None if settings.without == "reranking" else narrow.width,  # they are Eq. 4 too
+    )
+
+
+def _search(
+    job: Job,
+    network: Network,
+    prompt: Prompt,
+    *,
+    texts_by_class: Sequence[Sequence[Text]],
+    plan: SearchPlan,
+    other_model: str | None,
+    most: int,
+) -> Searched:
+    """Mappings for `network` to say. It finds them itself, unless `other_model` is to."""
+    searcher, its_prompt = network, prompt
+    if other_model is not None:
+        with job.progress.stage(f"Loading {other_model}"):
+            vocabulary = load_vocabulary(other_model)
+            searcher = load_network(other_model, network.hardware)
+        its_prompt = natural_prompt(job, searcher, vocabulary)
+    search = CandidateSearch(searcher, its_prompt, texts_by_class, plan, job.seed)
+    candidates = search.run(job.progress)
+    same_tokens = its_prompt.vocabulary.pieces == prompt.vocabulary.pieces
+    mappings = _spoken_mappings(job, candidates, prompt, same_tokens=same_tokens, most=most)
+    return Searched(mappings, candidates)
 
 
 def _spoken_mappings(
-    job: Job, candidates: list[list[Candidate]], prompt: Prompt, same_tokens: bool, most: int
+    job: Job, candidates: list[list[Candidate]], prompt: Prompt, *, same_tokens: bool, most: int
 ) -> list[list[Phrase]]:
     """The best mappings in the tokens of the model to be tuned, which may not be the searcher's."""
     spoken: dict[tuple[int, ...], Phrase] = {}
@@ -103,11 +161,3 @@ def _spoken_mappings(
             f"{counted(named, 'class')}."
         )
     return [[by_text[text] for text in mapping.phrases] for mapping in mappings]
-
-
-def phrases_for_nameless_classes(job: Job, begun: Start) -> Searched:
-    """A small search on each class's first rows, which later labels therefore leave as it is."""
-    rows = max(4, 32 // len(job.train.classes))
-    plan = SearchPlan(6, 4, rows_per_class=rows, rivals=5, openers=6)
-    texts = [own[:rows] for own in job.train.texts_by_class()]
-    return searched_mappings(job, begun, texts, plan, most=1)

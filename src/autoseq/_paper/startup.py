@@ -11,6 +11,7 @@ from autoseq._backbones.t5.scoring import score_encoded
 from autoseq._core.hub import opening, revision_of
 from autoseq._job.job import Job
 from autoseq._job.settings import Settings
+from autoseq._paper.presets import PRESETS
 from autoseq._text.checks import check_readable, checked_phrases, warn_of_long_rows
 from autoseq._text.instruction import open_question
 from autoseq._text.masked import MaskedPrompt, MaskedVocabulary
@@ -19,31 +20,34 @@ from autoseq._text.template import Template, default_template
 from autoseq._text.vocabulary import Vocabulary
 
 MODEL = "google/flan-t5-base"
-PAPER_MODEL = "google/t5-v1_1-base"
 MASKED_MODEL = "FacebookAI/roberta-base"
 
 
 @dataclass(frozen=True)
-class Start:
+class LoadedBackbone:
     name: str
     revision: str | None
     network: Network | Bert
     prompt: Prompt
+    # The user's, in this checkpoint's tokens.
     phrases: list[Phrase] | None = None
 
     @property
     def t5(self) -> Network:
         if not isinstance(self.network, Network):
-            raise TypeError("Only a T5 can search for phrases.")
+            raise TypeError(f"{self.name} is not a T5.")
         return self.network
 
 
 def model_name(settings: Settings) -> str:
-    usual = PAPER_MODEL if settings.preset == "paper" else MODEL
-    return fspath(settings.model or (MASKED_MODEL if settings.method == "pet" else usual))
+    if settings.model:
+        return fspath(settings.model)
+    if settings.method == "pet":
+        return MASKED_MODEL
+    return PRESETS[settings.preset].model or MODEL
 
 
-def start(job: Job, name: str, template: Template | None) -> Start:
+def load_for(job: Job, name: str, template: Template | None) -> LoadedBackbone:
     """With no `template`, the one that the checkpoint takes to.
 
     What the tokenizer alone can refuse is refused before the weights are fetched.
@@ -55,11 +59,11 @@ def start(job: Job, name: str, template: Template | None) -> Start:
         prompt = load_prompt(job.settings, name, template or default_template(fields))
         phrases = None if job.phrases is None else checked_phrases(prompt, job.phrases)
         check_readable(prompt, texts)
-        begun = replace(load_start(job.settings, name, prompt), phrases=phrases)
-    if template is None and isinstance(begun.network, Network):
-        begun = replace(begun, prompt=natural_prompt(job, begun.network, prompt.vocabulary))
-    warn_of_long_rows(begun.prompt, texts)
-    return begun
+        loaded = replace(load_backbone(job.settings, name, prompt), phrases=phrases)
+    if template is None and isinstance(loaded.network, Network):
+        loaded = replace(loaded, prompt=natural_prompt(job, loaded.network, prompt.vocabulary))
+    warn_of_long_rows(loaded.prompt, texts)
+    return loaded
 
 
 def load_prompt(settings: Settings, name: str, template: Template) -> Prompt:
@@ -72,15 +76,15 @@ def load_prompt(settings: Settings, name: str, template: Template) -> Prompt:
         return MaskedPrompt(template, MaskedVocabulary(tokenizer))
 
 
-def load_start(settings: Settings, name: str, prompt: Prompt) -> Start:
+def load_backbone(settings: Settings, name: str, prompt: Prompt) -> LoadedBackbone:
     hardware = choose_hardware(settings.device)
     if settings.method != "pet":
         network = load_network(name, hardware)
-        return Start(name, revision_of(name), network, prompt)
+        return LoadedBackbone(name, revision_of(name), network, prompt)
     with opening(name):
         masked = load_bert(name, "roberta", hardware)
         masked.word_scores(masked.encode([[0]])[0])  # fails if it has no language-model head
-    return Start(name, revision_of(name), masked, prompt)
+    return LoadedBackbone(name, revision_of(name), masked, prompt)
 
 
 def natural_prompt(job: Job, network: Network, vocabulary: Vocabulary) -> Prompt:
@@ -88,7 +92,7 @@ def natural_prompt(job: Job, network: Network, vocabulary: Vocabulary) -> Prompt
     if job.template is not None:
         return Prompt(job.template, vocabulary)
     fields = len(job.train.fields.text_names)
-    cloze = job.settings.preset == "paper" or _fills_blanks(network, vocabulary)
+    cloze = PRESETS[job.settings.preset].follows_paper or _fills_blanks(network, vocabulary)
     return Prompt(default_template(fields) if cloze else open_question(fields), vocabulary)
 
 

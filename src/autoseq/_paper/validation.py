@@ -1,56 +1,57 @@
-"""Choices made by scores on rows that the model did not learn from."""
+"""Choices made by results on rows that the model did not learn from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 
-from autoseq._data.examples import Examples
+from autoseq._paper.calibration import Calibration
+
+# By how many standard errors a loss must be lower to overturn the standing choice.
+CLEAR_LEAD = 2.0
+
+# From which rows are right and their losses, both [trials, rows], to the index of a trial.
+Rule = Callable[[np.ndarray, np.ndarray], int]
 
 
 @dataclass(frozen=True)
-class Marks:
-    scores: np.ndarray  # [rows, classes]
+class ValidationResult:
     right: np.ndarray  # [rows]
     losses: np.ndarray  # [rows]
+    # Only where there are classes. The logits are [rows, classes], and out of fold.
+    logits: np.ndarray | None = None
+    calibration: Calibration | None = None
 
 
-def true_distribution(examples: Examples, rows: Sequence[int]) -> np.ndarray:
-    """[rows, classes]: all on the row's class or, in regression, shared between the poles."""
-    if shares := examples.high_shares:
-        return np.array([[1 - shares[row], shares[row]] for row in rows]).reshape(-1, 2)
-    return np.eye(len(examples.classes), dtype=np.float32)[[examples.labels[row] for row in rows]]
+def most_accurate(right: np.ndarray, losses: np.ndarray) -> int:
+    """The paper's rule, with ties going to the lower loss."""
+    return int(np.lexsort((losses.sum(1), -right.sum(1)))[0])
 
 
-def choose(trials: Sequence[Marks]) -> tuple[int, np.ndarray]:
-    """The best trial: by accuracy, then by loss.
+def first_most_accurate(right: np.ndarray, losses: np.ndarray) -> int:
+    return int(right.sum(1).argmax())
 
-    Also whether each row is right under the trial that the other rows would choose, which is free
-    of the optimism of choosing and scoring on the same row.
+
+def first_unless_beaten(right: np.ndarray, losses: np.ndarray) -> int:
+    """The first trial, unless another's loss is clearly lower. A small lead is mostly noise."""
+    rows = losses.shape[1]
+    if rows < 2:
+        return 0
+    gains = losses[0] - losses
+    lead = gains.mean(1) - CLEAR_LEAD * gains.std(1, ddof=1) / np.sqrt(rows)
+    return int(lead.argmax())
+
+
+def choose(trials: Sequence[ValidationResult], rule: Rule) -> int:
+    return rule(np.stack([t.right for t in trials]), np.stack([t.losses for t in trials]))
+
+
+def right_out_of_sample(trials: Sequence[ValidationResult], rule: Rule) -> np.ndarray:
+    """Whether each row is right under the trial that the other rows would choose.
+
+    That is free of the optimism of choosing and scoring on the same row.
     """
     right, losses = np.stack([t.right for t in trials]), np.stack([t.losses for t in trials])
     rows = np.arange(right.shape[1])
-
-    def best(correct: np.ndarray, loss: np.ndarray) -> int:
-        return int(np.lexsort((loss, -correct))[0])
-
-    correct, loss = right.sum(1), losses.sum(1)
-    by_the_others = [best(correct - right[:, row], loss - losses[:, row]) for row in rows]
-    return best(correct, loss), right[by_the_others, rows]
-
-
-def calibrating_weight(scores: np.ndarray, truth: np.ndarray) -> float:
-    """The inverse temperature with the least log-loss."""
-    if not len(truth):
-        return 1.0
-    # As in Platt scaling, a few rows that are all right do not justify certainty.
-    doubt = 1 / (len(truth) + 2)
-    runners_up = np.where(truth == truth.max(1, keepdims=True), -np.inf, scores).argmax(1)
-    targets = truth * (1 - doubt) + doubt * np.eye(scores.shape[1])[runners_up]
-
-    def loss(weight: float) -> float:
-        return float(-(targets * log_softmax(weight * scores, 1)).sum())
-
-    return float(minimize_scalar(loss, bounds=(0.02, 2), method="bounded").x)
+    chosen = [rule(np.delete(right, row, 1), np.delete(losses, row, 1)) for row in rows]
+    return right[chosen, rows]

@@ -79,9 +79,9 @@ def beam_search(
         floor = kept[-1].score if len(kept) == width else -torch.inf
         best = scores.flatten().topk(min(width, scores.numel()))
         parents, live = live, []
-        for score, place in zip(best.values.tolist(), best.indices.tolist(), strict=True):
+        for score, index in zip(best.values.tolist(), best.indices.tolist(), strict=True):
             if score > floor:
-                parent, token = parents[place // scores.shape[1]], place % scores.shape[1]
+                parent, token = parents[index // scores.shape[1]], index % scores.shape[1]
                 live.append(_Beam((*parent.tokens, token), score, tree.add([token], parent.node)))
     return kept
 

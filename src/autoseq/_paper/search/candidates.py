@@ -57,13 +57,13 @@ class CandidateSearch:
         seed: int,
     ) -> None:
         self._network, self._prompt, self._plan = network, prompt, plan
-        shuffler = random.Random(seed)
+        rng = random.Random(seed)
         self._rows: list[Sequence[Tokens]] = []
         for rows in rows_by_class:
             if plan.rows_per_class is not None and len(rows) > plan.rows_per_class:
-                rows = shuffler.sample(list(rows), plan.rows_per_class)
+                rows = rng.sample(list(rows), plan.rows_per_class)
             self._rows.append(prompt.tokens(rows))
-        self._ring = shuffler.sample(range(len(self._rows)), len(self._rows))
+        self._ring = rng.sample(range(len(self._rows)), len(self._rows))
         self._encoded: dict[int, list[Encoded]] = {}
 
     @torch.no_grad()
@@ -73,10 +73,15 @@ class CandidateSearch:
         openers = self._openers(plan.openers, progress) if plan.openers else {}
         with progress.stage("Searching for phrases", len(self._rows)) as advance:
             for label in range(len(self._rows)):
-                limits = plan.width, plan.max_tokens, openers.get(label)
-                found.append(
-                    beam_search(self._network, self._prompt, self._batches(label), *limits)
+                own = beam_search(
+                    self._network,
+                    self._prompt,
+                    self._batches(label),
+                    width=plan.width,
+                    max_tokens=plan.max_tokens,
+                    first_tokens=openers.get(label),
                 )
+                found.append(own)
                 self._free_projections()
                 advance(1)
         return self._rerank(found, progress)
@@ -101,10 +106,10 @@ class CandidateSearch:
     def _rerank(self, found: list[list[Found]], progress: Progress) -> list[list[Candidate]]:
         classes = len(found)
         reach = min(classes - 1, self._plan.rivals or classes)
-        # Each class's rows judge the candidates of the classes that follow it in a ring.
-        judged = {
-            label: [self._ring[(place + step) % classes] for step in range(1, reach + 1)]
-            for place, label in enumerate(self._ring)
+        # Each class's rows score the candidates of the classes that follow it in a ring.
+        rivalled = {
+            label: [self._ring[(index + step) % classes] for step in range(1, reach + 1)]
+            for index, label in enumerate(self._ring)
         }
         own: list[list[float]] = []
         rival_sums = [torch.zeros(len(items), dtype=torch.float64) for items in found]
@@ -113,10 +118,10 @@ class CandidateSearch:
             for label in range(classes):
                 # The beam has already scored its own phrases, if with the template's end marker.
                 known = {f.phrase: f.score for f in found[label] if f.ending == self._prompt.ending}
-                asked = [f.phrase for other in (label, *judged[label]) for f in found[other]]
+                asked = [f.phrase for other in (label, *rivalled[label]) for f in found[other]]
                 sums = known | self._summed(label, [p for p in asked if p not in known])
                 own.append([sums[f.phrase] / len(self._rows[label]) for f in found[label]])
-                for other in judged[label]:
+                for other in rivalled[label]:
                     rival_sums[other] += torch.tensor([sums[f.phrase] for f in found[other]])
                     rival_rows[other] += len(self._rows[label])
                 advance(1)

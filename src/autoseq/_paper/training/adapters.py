@@ -7,12 +7,12 @@ from torch import nn
 
 from autoseq._backbones.t5.layers import Adapter, Attention, FeedForward
 from autoseq._backbones.t5.network import Network
-from autoseq._paper.training.student import TunedInPlace
+from autoseq._paper.training.trainable import InPlaceWeights
 
 REDUCTION = 16
 
 
-def add_adapters(network: Network, seed: int) -> TunedInPlace:
+def add_adapters(network: Network, seed: int) -> InPlaceWeights:
     width, generator = network.shape.width, torch.Generator().manual_seed(seed)
     network.shape = replace(network.shape, adapter_width=max(1, width // REDUCTION))
     parameters: list[nn.Parameter] = []
@@ -22,4 +22,4 @@ def add_adapters(network: Network, seed: int) -> TunedInPlace:
             nn.init.normal_(adapter.down, std=width**-0.5, generator=generator)
             module.adapter = adapter.to(network.device)
             parameters += [*adapter.parameters(), *module.norm.parameters()]
-    return TunedInPlace(parameters)
+    return InPlaceWeights(parameters)

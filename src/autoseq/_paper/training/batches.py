@@ -7,9 +7,9 @@ from itertools import islice
 
 def shuffled_batches(rows: Sequence[int], size: int, seed: int) -> Iterator[list[int]]:
     """Every row once an epoch, for ever."""
-    shuffler = random.Random(seed)
+    rng = random.Random(seed)
     while True:
-        order = shuffler.sample(list(rows), len(rows))
+        order = rng.sample(list(rows), len(rows))
         yield from (order[start : start + size] for start in range(0, len(order), size))
 
 
@@ -20,10 +20,8 @@ def balanced_batches(
     members: dict[int, list[int]] = {}
     for row in rows:
         members.setdefault(labels[row], []).append(row)
-    shuffler = random.Random(seed)
-    draws = {
-        label: shuffled_batches(own, 1, shuffler.getrandbits(32)) for label, own in members.items()
-    }
-    turns = shuffled_batches(list(members), 1, shuffler.getrandbits(32))
+    rng = random.Random(seed)
+    draws = {label: shuffled_batches(own, 1, rng.getrandbits(32)) for label, own in members.items()}
+    turns = shuffled_batches(list(members), 1, rng.getrandbits(32))
     while True:
         yield [next(draws[label])[0] for (label,) in islice(turns, min(size, len(rows)))]

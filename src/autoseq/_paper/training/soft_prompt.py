@@ -8,14 +8,14 @@ from torch import nn
 
 from autoseq._backbones.t5.network import Network
 from autoseq._core.batching import Tokens
-from autoseq._paper.training.student import TunedInPlace
+from autoseq._paper.training.trainable import InPlaceWeights
 
 # Lester et al. find little gain past 20, and each one costs as much as a word of the text.
 LENGTH = 20
 COMMON_TOKENS = 5000
 
 
-def add_soft_prompt(network: Network, names: Sequence[Tokens], seed: int) -> TunedInPlace:
+def add_soft_prompt(network: Network, names: Sequence[Tokens], seed: int) -> InPlaceWeights:
     """It starts as the class names and then common tokens, their best initialisation."""
     common = range(3, min(COMMON_TOKENS, network.shape.vocabulary))
     tokens = [token for name in names for token in name] + random.Random(seed).sample(
@@ -23,4 +23,4 @@ def add_soft_prompt(network: Network, names: Sequence[Tokens], seed: int) -> Tun
     )
     network.shape = replace(network.shape, soft_prompt=LENGTH)
     network.soft_prompt = nn.Parameter(network.embedding[tokens[:LENGTH]].detach())
-    return TunedInPlace([network.soft_prompt])
+    return InPlaceWeights([network.soft_prompt])

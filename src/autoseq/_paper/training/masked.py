@@ -10,10 +10,10 @@ from autoseq._backbones.bert.masks import mask_scores
 from autoseq._backbones.bert.network import Bert
 from autoseq._core.batching import Tokens
 from autoseq._core.progress import ProgressCallback
-from autoseq._paper.training.student import Targets
+from autoseq._paper.training.trainable import Targets
 
 
-class MaskedStudent:
+class TrainableMasked:
     def __init__(self, network: Bert, rows: Sequence[Tokens], mask: int) -> None:
         self.network, self.rows, self.mask = network, rows, mask
 

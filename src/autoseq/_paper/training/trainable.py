@@ -17,8 +17,8 @@ Loss = Callable[[list[int]], Tensor]
 Targets = Sequence[Tokens]
 
 
-class Student(Protocol):
-    """A network with the rows that it learns from and is judged on."""
+class Trainable(Protocol):
+    """A network with the rows that it learns from and is validated on."""
 
     @property
     def network(self) -> Network | Bert: ...
@@ -35,14 +35,16 @@ class Student(Protocol):
         """[rows, targets], exact at least near each row's best."""
 
 
-class Tunable(Protocol):
+class TunedWeights(Protocol):
+    """Those of a network's weights that learn."""
+
     def parameters(self) -> list[nn.Parameter]: ...
 
     def finish(self) -> None:
         """Leave the network ready to predict and to be saved."""
 
 
-class TunedInPlace:
+class InPlaceWeights:
     """Weights that are part of the network as it will be saved."""
 
     def __init__(self, parameters: Sequence[nn.Parameter]) -> None:

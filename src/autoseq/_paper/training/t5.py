@@ -11,10 +11,10 @@ from autoseq._backbones.t5.scoring import Scorer
 from autoseq._backbones.t5.tree import Tree
 from autoseq._core.batching import Tokens
 from autoseq._core.progress import ProgressCallback
-from autoseq._paper.training.student import Targets
+from autoseq._paper.training.trainable import Targets
 
 
-class T5Student:
+class TrainableT5:
     def __init__(self, network: Network, rows: Sequence[Tokens], frozen_layers: int) -> None:
         self.network = network
         self.rows = rows
