@@ -37,7 +37,8 @@ def timed() -> Iterator[Result]:
 
 
 def cost(result: Result) -> str:
-    return f"{result['seconds']:,.{int(result['seconds'] < 100)}f} s, {result['gigabytes']:.1f} GB"
+    decimals = 1 if result["seconds"] < 100 else 0
+    return f"{result['seconds']:,.{decimals}f} s, {result['gigabytes']:.1f} GB"
 
 
 def print_markdown(rows: list[list[str]]) -> None:

@@ -4,6 +4,7 @@ It runs small checkpoints under the preset `fast`, since growth is what it measu
 """
 
 import csv
+import os
 import sys
 from contextlib import suppress
 from itertools import chain, cycle, islice, pairwise
@@ -20,7 +21,8 @@ MODELS = {"autoseq": "google-t5/t5-small", "auto": "google/flan-t5-small"}
 def fit(rows: Rows, options: dict[str, str]) -> Result:
     import transformers.models.t5.modeling_t5  # noqa: F401
 
-    import autoseq._methods.fitting  # noqa: F401  (imports are no part of the growth)
+    import autoseq._methods.auto  # imports are no part of the growth
+    import autoseq._paper.prompted  # noqa: F401
 
     estimator = AutoSeqClassifier(**{"preset": "fast", **options}, device="cpu")
     with timed() as result:
@@ -64,6 +66,8 @@ def intents(data: Path, classes: int) -> Rows:
 
 
 def main(data: Path, work: Path) -> None:
+    os.environ["AUTOSEQ_CACHE"] = "off"  # or a larger run would find a smaller one's rows read
+
     def phrases(count: int) -> Rows:
         pool = load_split(data / "mpqa", 13, 500, 1).train
         return pool.take(list(islice(cycle(range(len(pool.labels))), count)))
@@ -80,7 +84,8 @@ def main(data: Path, work: Path) -> None:
         results = [
             measure(work, n, fit, r, options) for n, r in zip(names, sizes.values(), strict=True)
         ]
-        add(f"Fit, `{method}`{', miniature T5' * bool(changes)}", tuple(sizes), *results)
+        title = f"Fit, `{method}`, miniature T5" if changes else f"Fit, `{method}`"
+        add(title, tuple(sizes), *results)
 
     for method in MODELS:
         fits(

@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 from statistics import mean
 
-from autoseq._bench.results import version_order
+from packaging.version import Version
+
 from autoseq._trust.acceptance import PRECISIONS
 from harness import Result, print_markdown
 
@@ -15,6 +16,8 @@ DEFAULTS = {"preset": "balanced", "dev": False, "hide_names": False, "model": No
 def accepted(runs: list[Result], precision: float) -> str:
     outcomes = [run["accepted"][str(precision)] for run in runs]
     some = [outcome for outcome in outcomes if outcome["coverage"]]
+    if not some:
+        return "none accepted"
     coverage = mean(outcome["coverage"] for outcome in outcomes)
     pooled = sum(o["coverage"] * o["precision"] for o in some) / sum(o["coverage"] for o in some)
     reached = sum(outcome["precision"] >= precision for outcome in some)
@@ -36,21 +39,26 @@ def column(runs: list[Result]) -> list[str]:
 
 
 def main(folder: Path) -> None:
-    ours, setfit = {}, {}
+    ours, pooled, setfit = {}, {}, {}
     records = [json.loads(file.read_bytes()) for file in sorted(folder.glob("*.json"))]
     # Of the versions that made a run, the latest counts.
-    records.sort(key=lambda record: version_order(record["run"]["options"].get("version", "")))
+    records.sort(key=lambda record: Version(record["run"]["options"].get("version", "0")))
     for record in records:
         run = record["run"]
+        key = run["task"], run["split"]
         if run["method"] == "auto" and DEFAULTS.items() <= run["options"].items():
-            ours[run["task"], run["split"]] = record["measured"]
+            if "pool" in run["options"]:
+                pooled[key] = record["measured"]
+            else:
+                ours[key] = record["measured"]
         if run["method"] == "setfit":
-            setfit[run["task"], run["split"]] = record["measured"]
-    runs = list(ours.values())
+            setfit[key] = record["measured"]
     titles = ["Mean accuracy", "The interval holds the test accuracy", "Its mean width"]
     titles += ["Mean calibration error", *(f"`--precision {p}`" for p in PRECISIONS)]
-    columns = titles, column(runs), column([run["with_pool"] for run in runs])
-    print_markdown([["", "As fitted", "With `--pool`"], *map(list, zip(*columns, strict=True))])
+    columns = {"": titles, "As fitted": column(list(ours.values()))}
+    if pooled:
+        columns["With `--pool`"] = column(list(pooled.values()))
+    print_markdown([list(columns), *map(list, zip(*columns.values(), strict=True))])
     print(f"\n{len({task for task, _ in ours})} tasks, splits {sorted({s for _, s in ours})}.")
     if both := sorted(ours.keys() & setfit.keys()):
         errors = [mean(results[key]["ece"] for key in both) for results in (ours, setfit)]
