@@ -15,6 +15,7 @@ PART_NAMES = {
     "sentence": "the sentence encoder",
     "subject": "the second sentence encoder",
     "multilingual": "the multilingual encoder",
+    "middle": "its middle layer",
 }
 
 

@@ -1,7 +1,8 @@
 """BERT and RoBERTa, on packed rows. Weights keep their transformers names."""
 
 import json
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -49,12 +50,18 @@ class Bert(nn.Module):
             self.to(hardware.device, torch.float32)
 
     def encode(self, rows: Sequence[Tokens]) -> tuple[Tensor, Packing]:
-        packing = Packing.of_lengths([len(row) for row in rows], self.device)
-        tokens = torch.tensor(list(chain(*rows)), device=self.device)
+        tokens, packing = self.packed(rows)
         return self.forward(tokens, packing), packing
+
+    def packed(self, rows: Sequence[Tokens]) -> tuple[Tensor, Packing]:
+        packing = Packing.of_lengths([len(row) for row in rows], self.device)
+        return torch.tensor(list(chain(*rows)), device=self.device), packing
 
     def forward(self, tokens: Tensor, packing: Packing) -> Tensor:
         """Packed tokens to packed states."""
+        return deque(self.each_layer(tokens, packing), maxlen=1).pop()
+
+    def each_layer(self, tokens: Tensor, packing: Packing) -> Iterator[Tensor]:
         positions = packing.pack(packing.present.cumsum(1) - 1) + self.shape.first_position
         states = (
             functional.embedding(tokens, self.weights[_WORDS])
@@ -64,7 +71,7 @@ class Bert(nn.Module):
         states = self._dropout(self._norm(states, "embeddings.LayerNorm"))
         for layer in range(self.shape.layers):
             states = self._layer(states, packing, f"encoder.layer.{layer}")
-        return states
+            yield states
 
     def word_scores(self, states: Tensor) -> Tensor:
         """RoBERTa's log-probabilities of every token at these masks."""

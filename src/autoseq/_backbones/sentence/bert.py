@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from autoseq._backbones.bert.network import Bert, read_bert
 from autoseq._backbones.pytorch.hardware import on_plain_cpu
-from autoseq._backbones.pytorch.packing import Padding
+from autoseq._backbones.pytorch.packing import Packing, Padding
 from autoseq._backbones.pytorch.weights import write_weights
 from autoseq._backbones.sentence.exported import GRAPH
 from autoseq._backbones.sentence.tokenizer import SentenceTokenizer
@@ -30,9 +30,17 @@ from autoseq._model.backbone import (
 
 
 class BertSentenceEncoder(Backbone):
-    def __init__(self, network: Bert, tokenizer: SentenceTokenizer) -> None:
-        self.network, self.tokenizer = network, tokenizer
-        self.max_tokens, self.widths = tokenizer.max_tokens, {"sentence": network.width}
+    """Its features are the mean of the last layer's states, the "sentence", and of the "middle"'s.
+
+    The middle still holds wording and grammar, which the last layer was trained to ignore.
+    """
+
+    def __init__(self, network: Bert, tokenizer: SentenceTokenizer, middle: bool = False) -> None:
+        self.network, self.tokenizer, self.max_tokens = network, tokenizer, tokenizer.max_tokens
+        self._layers = {"sentence": network.shape.layers - 1}
+        if middle:
+            self._layers["middle"] = network.shape.layers // 2
+        self.widths = dict.fromkeys(self._layers, network.width)
 
     def coverage(self, texts: Sequence[Text]) -> list[Coverage]:
         return self.tokenizer.coverage(texts)
@@ -42,18 +50,19 @@ class BertSentenceEncoder(Backbone):
         rows, features = self.tokenizer.tokens(texts), empty_features(self.widths, len(texts))
         lengths, most_tokens = list(map(len, rows)), self.network.hardware.batch_tokens
         for batch in batches_by_length(lengths, most_tokens, len(rows)):
-            states, packing = self.network.encode([rows[index] for index in batch])
-            features["sentence"][batch] = unit_length(packing.row_means(states).numpy(force=True))
+            tokens, packing = self.network.packed([rows[index] for index in batch])
+            for name, means in _mean_states(self.network, self._layers, tokens, packing).items():
+                features[name][batch] = unit_length(means.numpy(force=True))
             advance(len(batch))
         return features
 
     def recipe(self, feature: str) -> object:
-        return self.tokenizer.settings, self.network.hardware.arithmetic
+        return self._layers[feature], self.tokenizer.settings, self.network.hardware.arithmetic
 
     def save(self, folder: Path) -> Saved:
         write_weights(self.network.weights, folder)
-        shape = asdict(self.network.shape)
-        return Saved("bert-sentence", self.tokenizer.save(folder) | {"shape": shape})
+        settings = {"shape": asdict(self.network.shape), "middle": "middle" in self.widths}
+        return Saved("bert-sentence", self.tokenizer.save(folder) | settings)
 
     def exact(self) -> AbstractContextManager[None]:
         return on_plain_cpu(self.network)
@@ -61,20 +70,31 @@ class BertSentenceEncoder(Backbone):
     def export(self, folder: Path, int8: bool) -> Saved:
         from autoseq._backbones.pytorch.tracing import sample_rows, write_graph
 
-        write_graph(_MeanStates(self.network), sample_rows(), ["means"], folder / GRAPH, int8)
+        module = _MeanStates(self.network, self._layers)
+        write_graph(module, sample_rows(), list(self.widths), folder / GRAPH, int8)
         return Saved("sentence-onnx", self.tokenizer.save(folder) | {"int8": int8})
 
 
 class _MeanStates(nn.Module):
-    def __init__(self, network: Bert) -> None:
+    def __init__(self, network: Bert, layers: dict[str, int]) -> None:
         super().__init__()
-        self.network = network
+        self.network, self._layers = network, layers
 
-    def forward(self, tokens: Tensor, present: Tensor) -> Tensor:
+    def forward(self, tokens: Tensor, present: Tensor) -> tuple[Tensor, ...]:
         packing = Padding(present)
-        return packing.row_means(self.network(packing.pack(tokens), packing))
+        means = _mean_states(self.network, self._layers, packing.pack(tokens), packing)
+        return tuple(means.values())
+
+
+def _mean_states(
+    network: Bert, layers: dict[str, int], tokens: Tensor, packing: Packing
+) -> dict[str, Tensor]:
+    states = enumerate(network.each_layer(tokens, packing))
+    kept = {layer: own for layer, own in states if layer in layers.values()}
+    return {name: packing.row_means(kept[layer]) for name, layer in layers.items()}
 
 
 def load(files: Files, settings: dict[str, Any], device: str | None) -> BertSentenceEncoder:
     tokenizer = SentenceTokenizer.load(files, settings)
-    return BertSentenceEncoder(read_bert(files, settings["shape"], device), tokenizer)
+    network = read_bert(files, settings["shape"], device)
+    return BertSentenceEncoder(network, tokenizer, settings.get("middle", False))

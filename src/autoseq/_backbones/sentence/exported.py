@@ -20,7 +20,9 @@ class ExportedSentenceEncoder(Exported):
         super().__init__(files, settings, device)
         self.tokenizer = SentenceTokenizer.load(files, settings)
         self._graph, self.max_tokens = self.open_graph(GRAPH), self.tokenizer.max_tokens
-        self.widths = {"sentence": self._graph.run(None, padded([[0, 0]]))[0].shape[1]}
+        # A graph has one output, or the middle layer's too.
+        outputs = zip(("sentence", "middle"), self._graph.run(None, padded([[0, 0]])), strict=False)
+        self.widths = {name: output.shape[1] for name, output in outputs}
 
     def coverage(self, texts: Sequence[Text]) -> list[Coverage]:
         return self.tokenizer.coverage(texts)
@@ -28,8 +30,9 @@ class ExportedSentenceEncoder(Exported):
     def read(self, texts: Sequence[Text], advance: ProgressCallback) -> Features:
         rows, features = self.tokenizer.tokens(texts), empty_features(self.widths, len(texts))
         for batch in batches_by_length(list(map(len, rows)), BATCH_TOKENS, len(rows)):
-            (means,) = self._graph.run(None, padded([rows[index] for index in batch]))
-            features["sentence"][batch] = unit_length(means)
+            outputs = self._graph.run(None, padded([rows[index] for index in batch]))
+            for name, means in zip(features, outputs, strict=True):
+                features[name][batch] = unit_length(means)
             advance(len(batch))
         return features
 

@@ -20,11 +20,14 @@ MAX_TOKENS = {E5: 512, MINI_LM_6: 256, MINI_LM_12: 128, MULTILINGUAL: 128}
 PLAIN_BERT_TOKENS = 256
 
 
-def open_sentence_encoder(name: str, hardware: Hardware) -> Frozen:
+def open_sentence_encoder(name: str, hardware: Hardware, middle: bool = False) -> Frozen:
+    """`middle` asks for the middle layer too, where it is to be had."""
     with opening(name):
         weights = fingerprint(name)
         key = "sentence", weights, str(hardware.device)
         encoder = load_once(key, lambda: _open(name, hardware))
+    if middle and isinstance(encoder, BertSentenceEncoder):
+        encoder = BertSentenceEncoder(encoder.network, encoder.tokenizer, middle=True)
     return Frozen(encoder, weights)
 
 

@@ -18,7 +18,7 @@ from autoseq._methods.frozen.plan import Plan
 from autoseq._methods.frozen.reading import RowFeatures
 from autoseq._model.tasks import MultiLabel, SingleLabel
 
-PRIORS = {"encoder": 0.6, "decoder": 1.0, "sentence": 1.0}
+PRIORS = {"encoder": 0.6, "decoder": 1.0, "sentence": 1.0, "middle": 1.0}
 # Of a head that needs no labels: with none, and at the least.
 ZERO_SHOT_PRIOR, LEAST_ZERO_SHOT_PRIOR = 0.5, 0.3
 # With this many rows a class, it has lost half its weight.

@@ -28,7 +28,7 @@ def sentence_plan(job: Job, hardware: Hardware) -> Plan:
     readers = {}
     for role, name in names.items():
         with job.progress.stage(f"Loading {name}"):
-            encoder = published.open_sentence_encoder(name, hardware)
+            encoder = published.open_sentence_encoder(name, hardware, role == "multilingual")
         readers[role] = Reader(encoder, Source(name, revision_of(name)))
     _check_readable(job, next(iter(readers.values())))
     return Plan(readers, meanings(job), notes)
