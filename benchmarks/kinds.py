@@ -1,0 +1,192 @@
+"""Kinds of task beside one label a row. Usage: kinds.py DATA WORK_FOLDER METHOD PART...
+
+The parts are several-labels, other, codebook, long, count and natural.
+"""
+
+import json
+import random
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from autoseq import AutoSeqClassifier
+from autoseq._trust import counting
+from harness import Result, measure, print_markdown
+
+SEEDS = (13, 21, 42)
+FILLER = [
+    "This message and any attachments are meant only for the person to whom they are addressed.",
+    "If you have received it by mistake, please tell the sender and then delete it.",
+    "You can change how often you hear from us at any time on your settings page.",
+    "We use cookies to remember your choices and to count visits to these pages.",
+    "Please consider whether you really need to print this.",
+    "Our opening hours are from nine to five on weekdays, apart from public holidays.",
+    "Nothing here is advice, and you should check any detail before you rely on it.",
+    "Thank you for your patience while we update our records.",
+]
+
+
+def rows_of(folder: Path, part: str, most: int | None = None) -> tuple[list[str], list[Any]]:
+    """In one shuffled order."""
+    rows = [json.loads(line) for line in (folder / f"{part}.jsonl").read_bytes().splitlines()]
+    random.Random(0).shuffle(rows)
+    rows = rows[:most]
+    return [row["text"] for row in rows], [row.get("labels", row.get("label")) for row in rows]
+
+
+def drawn(
+    texts: list[str], labels: list[Any], seed: int, count: int, each: bool = False
+) -> tuple[list[str], list[Any], list[str]]:
+    """`count` rows or, with `each`, that many of each class. Also the other texts."""
+    groups: dict[Any, list[int]] = {}
+    for row in random.Random(seed).sample(range(len(texts)), len(texts)):
+        groups.setdefault(labels[row] if each else None, []).append(row)
+    chosen = [row for group in groups.values() for row in group[:count]]
+    rest = [text for row, text in enumerate(texts) if row not in set(chosen)]
+    return [texts[row] for row in chosen], [labels[row] for row in chosen], rest
+
+
+def several_labels(data: Path, method: str) -> Iterator[list[Any]]:
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import f1_score
+    from sklearn.multiclass import OneVsRestClassifier
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import MultiLabelBinarizer, StandardScaler
+
+    from autoseq._backbones.pytorch.hardware import choose_hardware
+    from autoseq._backbones.sentence.published import MINI_LM_12, open_sentence_encoder
+
+    encoder = open_sentence_encoder(MINI_LM_12, choose_hardware("cpu"))
+
+    def embed(texts: list[str]) -> np.ndarray:
+        return encoder.read([(text,) for text in texts], lambda _: None)["sentence"]
+
+    yield ["Task", "autoseq", "One against the rest", "Rows a second"]
+    for task, count in (
+        ("restaurant_aspects", 64),
+        ("nlupp_banking", 200),
+        ("goemotions_ekman", 100),
+    ):
+        pool, (test, truth) = rows_of(data / task, "train", 400), rows_of(data / task, "test", 200)
+        matrix, scores = MultiLabelBinarizer().fit(pool[1] + truth), []
+        for seed in SEEDS:
+            texts, labels, _ = drawn(*pool, seed, count)
+            model = AutoSeqClassifier(method=method, classes=list(matrix.classes_)).fit(
+                texts, labels
+            )
+            peer = make_pipeline(StandardScaler(), OneVsRestClassifier(LogisticRegression()))
+            peer.fit(embed(texts), matrix.transform(labels))
+            answers = matrix.transform(model.predict(test)), peer.predict(embed(test))
+            scores.append(
+                [f1_score(matrix.transform(truth), own, average="micro") for own in answers]
+            )
+        yield [task, *(100 * np.mean(scores, 0)), model._model.rows_per_second]
+
+
+def other(data: Path, method: str) -> Iterator[list[Any]]:
+    model = AutoSeqClassifier(method=method, other="oos").fit(*rows_of(data / "clinc150", "train"))
+    texts, truth = rows_of(data / "clinc150", "test")
+    answers, is_other = model.predict(texts), np.array(truth) == "oos"
+    yield ["Out of scope, turned away", "In scope, turned away", "In scope, right"]
+    turned_away = [np.mean(answers[rows] == "oos") for rows in (is_other, ~is_other)]
+    yield [100 * share for share in (*turned_away, np.mean((answers == truth)[~is_other]))]
+
+
+def codebook(data: Path, method: str) -> Iterator[list[Any]]:
+    yield ["Task", "Classes", "Accuracy with no labels", "Rows a second"]
+    for task in ("subj", "cr", "stackoverflow", "banking77"):
+        texts, labels = rows_of(data / task, "train", 600)
+        test, truth = rows_of(data / task, "test", 200)
+        classes = sorted({*labels, *truth})
+        model = AutoSeqClassifier(method=method, classes=classes).fit(texts)
+        yield [
+            task,
+            str(len(classes)),
+            100 * model.score(test, truth),
+            model._model.rows_per_second,
+        ]
+
+
+def long(data: Path, method: str) -> Iterator[list[Any]]:
+    def behind_filler(texts: list[str]) -> list[str]:
+        rng = random.Random(0)  # 44 of these sentences are over 600 words
+        return [" ".join([*rng.choices(FILLER, k=44), text]) for text in texts]
+
+    texts, labels, _ = drawn(*rows_of(data / "bbc_news", "train"), 13, 8, each=True)
+    test, truth = rows_of(data / "bbc_news", "test", 60)
+    model = AutoSeqClassifier(method=method).fit(texts, labels)
+    headlines = AutoSeqClassifier(method=method).fit([text[:100] for text in texts], labels)
+    yield ["Fitted on", "Plain articles", "Behind 600 words of boilerplate"]
+    for title, own in (("articles", model), ("their first 100 characters", headlines)):
+        yield [title, 100 * own.score(test, truth), 100 * own.score(behind_filler(test), truth)]
+
+
+def count(data: Path, method: str) -> Iterator[list[Any]]:
+    """200 tables of 1,000 rows, drawn from 400 held-back rows at shares from a Dirichlet."""
+    rng, runs = np.random.default_rng(0), []
+    for task in ("subj", "cr", "counterfactual", "scicite", "stance_feminist"):
+        texts, labels = rows_of(data / task, "train", 600)
+        for seed in range(10):
+            train = drawn(texts[:200], labels[:200], seed, 16, each=True)[:2]
+            model = AutoSeqClassifier(method=method).fit(*train)
+            probabilities, held = model.predict_proba(texts[200:]), model._model.held_out
+            truth = np.array(labels[200:])[:, None] == model.classes_
+            held_out = model._model.task.probabilities(held.logits), held.labels
+            for shares in rng.dirichlet(np.full(truth.shape[1], 2.0), 4):
+                rows = rng.choice(len(truth), 1000, p=truth @ (shares / truth.sum(0)))
+                table, checked = counting.TableMoments.of(probabilities[rows]), rows[:100]
+                ways = (
+                    counting.adjusted_shares(table, *held_out),
+                    counting.checked_shares(table, probabilities[checked], truth[checked]),
+                    counting.checked_shares(table, 0 * probabilities[checked], truth[checked]),
+                )
+                for true, *found in zip(truth[rows].mean(0), *ways, strict=True):
+                    runs.append(
+                        [
+                            (s.low <= true <= s.high, s.high - s.low, abs(s.share - true))
+                            for s in found
+                        ]
+                    )
+    yield ["Corrected by", "The interval holds", "Its width", "Mean error"]
+    titles = "the held-out rows", "100 checked rows", "(those 100 rows alone)"
+    for title, figures in zip(titles, 100 * np.mean(runs, 0), strict=True):
+        yield [title, *figures]
+
+
+def natural(data: Path, method: str) -> Iterator[list[Any]]:
+    """64 labels drawn at random from 600 rows, with the rest as the pool."""
+    yield ["Task", "Macro-F1 with no pool", "With the pool", "Intervals that hold, with the pool"]
+    for task in ("subj", "cr", "counterfactual", "scicite", "stance_feminist"):
+        rows, test, runs = rows_of(data / task, "train", 600), rows_of(data / task, "test", 200), []
+        for seed in SEEDS:
+            texts, labels, rest = drawn(*rows, seed, 64)
+            models = [
+                AutoSeqClassifier(method=method).fit(texts, labels, pool=p) for p in (None, rest)
+            ]
+            alone, pooled = (model.evaluate(*test) for model in models)
+            holds = models[1].estimate_["low"] <= pooled["accuracy"] <= models[1].estimate_["high"]
+            runs.append([alone["macro_f1"], pooled["macro_f1"], holds])
+        yield [task, *(100 * np.mean(runs, 0))]
+
+
+PARTS = {
+    part.__name__.replace("_", "-"): part
+    for part in (several_labels, other, codebook, long, count, natural)
+}
+
+
+def run_part(part: str, data: Path, method: str) -> Result:
+    rows = PARTS[part](data, method)
+    return {"table": [[c if isinstance(c, str) else f"{c:.1f}" for c in row] for row in rows]}
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 5 or not set(sys.argv[4:]) <= set(PARTS):
+        sys.exit(__doc__)
+    data, work, method = Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3]
+    for part in sys.argv[4:]:
+        print_markdown(measure(work, f"{part}-{method}", run_part, part, data, method)["table"])
+        print(flush=True)
