@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from autoseq._core.errors import AutoSeqError, AutoSeqWarning
+from autoseq._core.extras import explaining_missing_libraries
 
 if TYPE_CHECKING:
     from autoseq._estimators.classifier import AutoSeqClassifier
@@ -33,7 +34,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     # scikit-learn takes a second to import, which `autoseq --help` should not pay.
     if name in _HOMES:
-        return getattr(importlib.import_module(f"autoseq._estimators.{_HOMES[name]}"), name)
+        with explaining_missing_libraries():
+            return getattr(importlib.import_module(f"autoseq._estimators.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'autoseq' has no attribute {name!r}")
 
 
