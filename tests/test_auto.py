@@ -146,3 +146,10 @@ def test_the_encoder_method_opens_and_saves_no_t5(monkeypatch, tmp_path):
     AutoSeqClassifier(method="encoder").fit(TEXTS, LABELS).save(tmp_path / "m")
     assert not list((tmp_path / "m").glob("t5*"))
     assert load(tmp_path / "m").score(TEXTS, LABELS) == 1
+
+
+def test_more_labels_after_the_first_rows_repeat_no_search(tiny, monkeypatch):
+    texts, labels = rows_of([0, 1], 20)
+    first = tiny().fit(texts[:34], labels[:34])
+    monkeypatch.delattr("autoseq._paper.search.candidates.CandidateSearch.run")
+    assert tiny().fit(texts, labels).phrases_ == first.phrases_

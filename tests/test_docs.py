@@ -1,5 +1,6 @@
 """The manual's examples run, on the tiny models, and its links lead somewhere."""
 
+import random
 import re
 import shlex
 import shutil
@@ -8,11 +9,14 @@ from pathlib import Path
 
 import pytest
 
+from autoseq._methods import auto
+from autoseq._methods.distill import student
 from autoseq._paper import searching, startup
-from tiny import rows_of
+from tiny import records, rows_of
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+CODEBOOK = ROOT / "docs/codebook.md"
 # These set the project up, or repeat its measurements.
 NOT_RUN = re.compile(r"^(pytest|pip|python benchmarks|benchmarks|autoseq bench)")
 
@@ -21,32 +25,67 @@ def examples(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if examples(p)], ids=lambda page: page.name)
-def test_the_examples_run(page, cli, saved, table, checkpoint, tmp_path, monkeypatch):
-    monkeypatch.setattr(startup, "MODEL", checkpoint)
-    monkeypatch.setattr(searching, "SEARCH_MODEL", checkpoint)
-    # Tracing a graph takes seconds even on a tiny model, and test_export.py does that.
-    exported = {"rows": 1, "same_label": 1, "largest_difference": 0}
-    monkeypatch.setattr("autoseq._export.export.export_classifier", lambda *_: exported)
+@pytest.fixture
+def run_page(cli, checkpoint, sentence_model, tmp_path, monkeypatch):
+    """Runs a page's examples in an empty folder, and gives what its commands printed."""
+    for module, name in ((auto, "MODEL"), (startup, "MODEL"), (searching, "SEARCH_MODEL")):
+        monkeypatch.setattr(module, name, checkpoint)
+    monkeypatch.setattr(student, "ENGLISH_MODEL", sentence_model)
     monkeypatch.chdir(tmp_path)
+
+    def run_line(line):
+        words = shlex.split(line.removeprefix("./run "), comments=True)
+        if NOT_RUN.match(" ".join(words)):
+            return ""
+        if words[0] != "autoseq":
+            return subprocess.check_output(line, shell=True, text=True)
+        code, out, err = cli(*words[1:])
+        assert code == 0, f"{line}\n{err}"
+        return out
+
+    def run(page):
+        names, printed = {}, ""
+        for language, code in examples(page):
+            if language == "python":
+                exec(code, names)
+            else:
+                printed += "".join(map(run_line, code.replace("\\\n", "").splitlines()))
+        return printed
+
+    return run
+
+
+# A few rows on a random network give the warnings that they should.
+@pytest.mark.filterwarnings("ignore::autoseq.AutoSeqWarning")
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if examples(p) and p != CODEBOOK], ids=lambda page: page.name
+)
+def test_the_examples_run(page, run_page, saved, table):
     shutil.copytree(ROOT / "src/autoseq/_cli/banking77", "src/autoseq/_cli/banking77")
     texts, labels = rows_of(["positive", "negative"], 4)
     for name in ("reviews.csv", "new.csv", "test.csv"):
         table(name, text=texts, label=labels)
-    names = {}
-    for language, code in examples(page):
-        if language == "python":
-            exec(code, names)
-            continue
-        for line in code.replace("\\\n", "").splitlines():
-            words = shlex.split(line.removeprefix("./run "), comments=True)
-            if NOT_RUN.match(" ".join(words)):
-                continue
-            if words[0] == "autoseq":
-                code, _, err = cli(*words[1:])
-                assert code == 0, f"{line}\n{err}"
-            else:
-                subprocess.run(line, shell=True, check=True)
+    table("topics.csv", text=texts, label=[f"{label}; film" for label in labels])
+    table("half-labelled.xlsx", text=texts, label=[*labels[:6], None, None])
+    run_page(page)
+
+
+def test_a_codebook_and_2000_answers_give_the_true_shares(run_page, table, tmp_path):
+    (codebook,) = re.findall(r"^```csv\n(.*?)^```", CODEBOOK.read_text("utf-8"), re.M | re.S)
+    (tmp_path / "codebook.csv").write_text(codebook)
+    texts, labels = rows_of(["good", "bad"], 1400)
+    rows = [row for row in range(2800) if labels[row] == "bad" or row < 1200]
+    random.Random(0).shuffle(rows)
+    table("answers.csv", answer=[texts[row] for row in rows])
+    table(
+        "checked.csv", answer=[texts[r] for r in rows[:100]], label=[labels[r] for r in rows[:100]]
+    )
+
+    printed = run_page(CODEBOOK)
+    assert "no estimate" in printed
+    assert "least sure of rows" in printed
+    shares = {row["class"]: row for row in records((tmp_path / "shares.csv").read_text())}
+    assert 0.15 < float(shares["good"]["low"]) <= 0.3 <= float(shares["good"]["high"]) < 0.45
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

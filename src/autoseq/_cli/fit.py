@@ -10,12 +10,15 @@ from autoseq._cli.audit import show_findings
 from autoseq._cli.display import as_argument, by_name, print_json, print_table
 from autoseq._cli.fit_flags import FitFlags, with_fit_flags
 from autoseq._core.terminal import TerminalProgress, printable
+from autoseq._data.files import Source, labelling_of
 
 if TYPE_CHECKING:
+    from autoseq._job.job import Job
     from autoseq._model.model import Model
 
 # Predicting 10,000 rows at fewer than this many a second is worth a student.
 SLOW_ROWS_A_SECOND = 30
+ROWS_TO_CHECK = 10
 
 
 @with_fit_flags
@@ -49,6 +52,8 @@ def fit(
         _print_json(model)
     else:
         show_model(model)
+        if not model.summary.training_rows:
+            _show_rows_to_check(model, job, flags.tables(train).train)
         _show_next_steps(model, as_argument(output), as_argument(train))
 
 
@@ -73,6 +78,18 @@ def show_model(model: "Model") -> None:
         print_table(["Class", "Phrase", "Assumed share"], rows)
 
 
+def _show_rows_to_check(model: "Model", job: "Job", source: Source) -> None:
+    """Among the pool, which has been read already."""
+    from autoseq._library.suggestion import suggest
+
+    pool = set(job.pool)
+    rows = [row for row in labelling_of(source, model.fields).rows() if row.text in pool]
+    if count := min(ROWS_TO_CHECK, len({row.text for row in rows})):
+        picks = suggest(model, rows, lambda row: row.text, count, job.seed, job.progress)
+        numbers = ", ".join(map(str, sorted(row.number for row in picks)))
+        print(f"\nIt is least sure of rows {numbers}. Label those first, and fit again.")
+
+
 def _show_next_steps(model: "Model", folder: str, train: str) -> None:
     from autoseq._trust.audit import audit
 
@@ -80,7 +97,7 @@ def _show_next_steps(model: "Model", folder: str, train: str) -> None:
     has_findings = is_classifier and show_findings(audit(model), most=3)
     steps = [f"predict {folder} new.csv -o predictions.csv", f"evaluate {folder} test.csv"]
     if not model.summary.training_rows:
-        steps.insert(0, f"suggest {folder} {train} -o check-first.csv  # the rows to label first")
+        steps.insert(0, f"suggest {folder} {train} -o check-first.csv")
     if is_classifier:
         steps.append(f"report {folder} -o report.html")
     if has_findings:

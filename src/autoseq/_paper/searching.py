@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from os import fspath
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from autoseq._backbones.t5.checkpoint import load_network, load_vocabulary
 from autoseq._backbones.t5.network import Network
@@ -76,6 +77,10 @@ def searched_mappings(
     )
 
 
+# A frozen network is kept between fits, and with it what it was last asked and what it found.
+_LAST_SEARCH = WeakKeyDictionary[Network, tuple[object, Searched]]()
+
+
 def phrases_for_nameless_classes(
     job: Job, network: Network, prompt: Prompt
 ) -> tuple[list[Phrase], list[list[dict[str, Any]]]]:
@@ -84,15 +89,22 @@ def phrases_for_nameless_classes(
     It is a small search on each class's first rows, which later labels therefore leave as it is.
     """
     rows, other = max(4, 32 // len(job.train.classes)), job.settings.search_model
-    found = _search(
-        job,
-        network,
-        prompt,
-        texts_by_class=[own[:rows] for own in job.train.texts_by_class()],
-        plan=SearchPlan(width=6, max_tokens=4, rows_per_class=rows, rivals=5, openers=6),
-        other_model=fspath(other) if other else None,
-        most=1,
-    )
+    texts = [own[:rows] for own in job.train.texts_by_class()]
+    question = texts, job.train.classes, prompt.template, other, job.seed
+    if network not in _LAST_SEARCH or _LAST_SEARCH[network][0] != question:
+        _LAST_SEARCH[network] = (
+            question,
+            _search(
+                job,
+                network,
+                prompt,
+                texts_by_class=texts,
+                plan=SearchPlan(width=6, max_tokens=4, rows_per_class=rows, rivals=5, openers=6),
+                other_model=fspath(other) if other else None,
+                most=1,
+            ),
+        )
+    _, found = _LAST_SEARCH[network]
     return found.mappings[0], candidate_records(found.candidates)
 
 
