@@ -106,7 +106,7 @@ def shares_by_class(given: Shares | None, classes: Sequence[Label]) -> dict[int,
 
 
 def class_names_in(given: ByClass | Shares | None) -> list[Any]:
-    entries = _read_json(Path(given), "settings") if isinstance(given, str | PathLike) else given
+    entries = read_json(Path(given), "settings") if isinstance(given, str | PathLike) else given
     return list(entries) if isinstance(entries, Mapping) else []
 
 
