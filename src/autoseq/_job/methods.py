@@ -8,7 +8,7 @@ PRESETS = (*_QUICK, "paper")
 
 @dataclass(frozen=True)
 class Method:
-    # Has `fit(job)`. It is imported only when needed, as torch is slow.
+    # Has `fit(job)` and, if frozen, `plan(job)`. It is imported only when needed, as torch is slow.
     module: str
     # The settings that it takes, beside those that all do.
     settings: tuple[str, ...]

@@ -11,7 +11,7 @@ from autoseq._core.hub import revision_of
 from autoseq._job.job import Job
 from autoseq._methods.frozen.classes import names_mean_something, wants_zero_shot
 from autoseq._methods.frozen.fit import fit_frozen
-from autoseq._methods.frozen.plan import Reader
+from autoseq._methods.frozen.plan import Plan, Reader
 from autoseq._methods.frozen.sentences import sentence_plan
 from autoseq._model.model import Model, Source
 from autoseq._paper.searching import phrases_for_nameless_classes
@@ -29,14 +29,18 @@ MOST_SCORED_NODES = 96
 
 
 def fit(job: Job) -> Model:
+    return fit_frozen(job, plan(job))
+
+
+def plan(job: Job) -> Plan:
     hardware = choose_hardware(job.settings.device)
     t5 = PublishedT5(fspath(job.settings.model or MODEL), hardware)
     template = job.template or open_question(len(job.train.fields.text_names))
     question = Prompt(template, t5.vocabulary())
     phrases = _phrases(job, question)
-    plan = sentence_plan(job, hardware)
+    base = sentence_plan(job, hardware)
     if not _t5_helps(job, question, phrases):
-        return fit_frozen(job, plan)
+        return base
 
     with job.progress.stage(f"Loading {t5.name}"):
         network = t5.network()
@@ -51,10 +55,10 @@ def fit(job: Job) -> Model:
         t5.frozen(network, prompt, phrases, features), Source(t5.name, revision_of(t5.name))
     )
     # The first backbone decides whether a row can be read.
-    multilingual = "multilingual" in plan.readers
-    readers = plan.readers | {"t5": reader} if multilingual else {"t5": reader} | plan.readers
+    multilingual = "multilingual" in base.readers
+    readers = base.readers | {"t5": reader} if multilingual else {"t5": reader} | base.readers
     texts = [phrase.text for phrase in phrases]
-    return fit_frozen(job, replace(plan, readers=readers, phrases=texts, candidates=candidates))
+    return replace(base, readers=readers, phrases=texts, candidates=candidates)
 
 
 def _phrases(job: Job, question: Prompt) -> list[Phrase]:
