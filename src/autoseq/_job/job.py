@@ -13,7 +13,7 @@ from autoseq._data.examples import Codebook, Examples, Label, Text
 from autoseq._data.files import sample
 from autoseq._job.methods import METHODS
 from autoseq._job.settings import Settings, shares_by_class, texts_by_class
-from autoseq._model.tasks import Task, task_of
+from autoseq._model.tasks import SingleLabel, Task, task_of
 from autoseq._text.template import Template, parse_template
 
 # Unlabelled rows that are read, by preset. A larger pool is sampled.
@@ -57,6 +57,14 @@ class Job:
     @cached_property
     def task(self) -> Task:
         return task_of(self.train)
+
+    @cached_property
+    def random_shares(self) -> list[float] | None:
+        """The class shares of the `random_rows`, with half a row more for each class."""
+        if not self.random_rows or not isinstance(self.task, SingleLabel):
+            return None
+        counts = 0.5 + self.task.targets(self.train)[sorted(self.random_rows)].sum(0, dtype=float)
+        return (counts / counts.sum()).tolist()
 
     @cached_property
     def rows(self) -> Examples:

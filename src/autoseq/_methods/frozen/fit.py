@@ -50,7 +50,9 @@ def fit_frozen(job: Job, plan: Plan) -> Model:
             {name: head.evidence for name, head in planned.items()},
             job.task.targets(job.rows)[rows],
             folds,
-            _known_shares(job, has_pool=bool(row_count(pool))),
+            # Rows picked by their text alone leave each text's odds as they are, so the heads
+            # keep the labelled rows' prior even where the random rows have other shares.
+            np.array(job.class_shares) if job.class_shares else None,
         )
     reader.warn_if_over_budget()
 
@@ -63,7 +65,7 @@ def fit_frozen(job: Job, plan: Plan) -> Model:
         sources,
         learnt.task,
         held,
-        class_shares=learnt.class_shares.tolist(),
+        class_shares=job.class_shares or job.random_shares or learnt.class_shares.tolist(),
         parts=learnt.influence,
         phrases=plan.phrases,
         length_limit=limit,
@@ -116,18 +118,10 @@ def _read_labelled(
         range(len(dev)),
         [labels[row] for row in rows],
         # A codebook knows a class without its rows, so that even a lone one can be held out.
-        least_rows=1 if job.has_codebook else 2,
+        # A random sample would flatter the model without its rarest classes.
+        least_rows=1 if job.has_codebook or job.random_rows else 2,
     )
     return rows, folds, features
-
-
-def _known_shares(job: Job, has_pool: bool) -> np.ndarray | None:
-    if job.class_shares:
-        return np.array(job.class_shares)
-    if job.random_rows is None or has_pool or not isinstance(job.task, SingleLabel):
-        return None
-    counts = 1 + job.task.targets(job.train)[sorted(job.random_rows)].sum(0, dtype=float)
-    return counts / counts.sum()
 
 
 def _rows_per_second(plan: Plan, rows: int) -> float | None:
