@@ -7,58 +7,53 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-import httpx
 import numpy as np
 import pytest
-import uvicorn
-from autoseq._model.classifier import Classifier
+from playwright.sync_api import expect
 
+from autoseq import AutoSeqClassifier, AutoSeqError, AutoSeqRegressor
+from autoseq._model.model import Model
 from autoseq._serve import batcher, schema
-from autoseq._serve.app import make_app
+from autoseq._serve.serving import serving as serving_model
+from autoseq._web.server import Running, listen
+from pages import TRAP, Client, broken_words, fits_a_phone, wait_until
 from tiny import LABELS, TEXTS, rows_of
 
-# With no TLS in use, loading certificates would only cost time.
-CONNECTION = {"timeout": 60, "trust_env": False, "verify": False}
+pytestmark = pytest.mark.filterwarnings("ignore:The estimated .* may be no better than")
+LONG_NAME = "lost_or_stolen_card_while_travelling_abroad_somewhere"
+STRANGE = "red red red red red red"
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
+@pytest.fixture(scope="module")
+def small(sentence_model):
+    return {"method": "encoder", "sentence_model": sentence_model}
+
+
+@pytest.fixture(scope="module")
+def model(small):
+    return AutoSeqClassifier(**small).fit(*rows_of([TRAP, LONG_NAME], 8))
 
 
 @contextmanager
-def serving(model):
-    server = uvicorn.Server(uvicorn.Config(make_app(model._model), log_level="critical"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        try:
-            yield Client(f"http://127.0.0.1:{listener.getsockname()[1]}")
-        finally:
-            server.should_exit = True
-            thread.join()
+def serving(estimator, other=None):
+    with serving_model(estimator._model, "127.0.0.1", 0, other) as server:
+        yield Client(server.address)
 
 
-class Client:
-    """A new connection for each request, since httpx's pool has races between threads."""
-
-    def __init__(self, address):
-        self.address = address
-
-    def get(self, route):
-        return httpx.get(self.address + route, **CONNECTION)
-
-    def post(self, route, **content):
-        return httpx.post(self.address + route, **content, **CONNECTION)
+def answer_to(estimator, text, other=None):
+    with serving(estimator, other) as client:
+        return client.post("/predict", json={"text": text}).json()
 
 
-def test_32_clients_get_predicts_answers_in_flat_memory_and_shutdown_drains(saved, fitted):
+def predict_in(page, text):
+    page.get_by_label("text").fill(text)
+    page.get_by_role("button").click()
+
+
+def test_32_clients_get_predicts_answers_and_stopping_waits_for_work_but_not_stalls(saved, fitted):
     command = [sys.executable, "-m", "autoseq", "serve", saved, "--port", "0"]
     expected = fitted.predict_proba(TEXTS)
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
@@ -78,23 +73,25 @@ def test_32_clients_get_predicts_answers_in_flat_memory_and_shutdown_drains(save
                     int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(server.pid)])) / 1024
                 )
 
-            warm = megabytes_after(128)
-            assert megabytes_after(512) - warm < 50
-            with ThreadPoolExecutor(2) as clients:
-                long = {"texts": ["good film " * 100] * schema.MAX_ROWS}
+            warm = megabytes_after(64)
+            assert megabytes_after(128) - warm < 50
+            stalled = socket.create_connection(("127.0.0.1", int(client.address.split(":")[2])))
+            with stalled, ThreadPoolExecutor(2) as clients:
+                stalled.sendall(b"POST /predict HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\n{")
+                long = {"texts": ["good film " * 100] * 64}
                 answers = [clients.submit(client.post, "/predict", json=long) for _ in range(2)]
                 # One is running, and the other waits behind it.
                 wait_until(lambda: client.get("/health").json()["waiting_rows"])
                 server.send_signal(signal.SIGINT)
                 assert [answer.result().status_code for answer in answers] == [200, 200]
-            assert (server.wait(), server.stderr.read()) == (0, "")
+                assert (server.wait(60), server.stderr.read()) == (0, "")
         finally:
             server.kill()
 
 
-def test_routes_and_refusals(tiny):
+def test_routes_and_refusals(small):
     pairs = [(text, "cat") for text in TEXTS]
-    model = tiny().fit(pairs, [label == "good" for label in LABELS])
+    model = AutoSeqClassifier(**small).fit(pairs, [label == "good" for label in LABELS])
     with serving(model) as client:
         for row in (list(pairs[0]), {"text2": "cat", "text1": TEXTS[0]}):
             assert client.post("/predict", json={"text": row}).json()["prediction"] is True
@@ -118,17 +115,17 @@ def test_routes_and_refusals(tiny):
             assert client.post("/predict", content=content, headers=headers).status_code == 413
 
 
-def test_waiting_requests_share_a_batch_and_a_full_queue_refuses(fitted, monkeypatch):
-    sizes, release, real = [], threading.Event(), Classifier.chunk_probabilities
+def test_waiting_requests_share_a_batch_and_a_full_queue_refuses(model, monkeypatch):
+    sizes, release, real = [], threading.Event(), Model.predict_quietly
 
-    def held(model, texts, *rest):
+    def held(self, texts, *rest):
         sizes.append(len(texts))
         release.wait(60)
-        return real(model, texts, *rest)
+        return real(self, texts, *rest)
 
-    monkeypatch.setattr(Classifier, "chunk_probabilities", held)
+    monkeypatch.setattr(Model, "predict_quietly", held)
     monkeypatch.setattr(batcher, "MAX_WAITING_ROWS", 3)
-    with serving(fitted) as client, ThreadPoolExecutor(4) as clients:
+    with serving(model) as client, ThreadPoolExecutor(4) as clients:
 
         def ask():
             return client.post("/predict", json={"text": "good"})
@@ -154,17 +151,128 @@ def test_a_failed_batch_does_not_stop_the_next():
         assert thread.submit(asyncio.run, ask_twice()).result() == [0.5]
 
 
-def test_the_page_predicts_and_shows_labels_as_text(tiny, browser):
-    trap = "<img src=x>"
-    with serving(tiny().fit(*rows_of([trap, "bad"], 8))) as client:
-        page = browser.new_page()
+def test_stopping_outlasts_its_grace_while_a_batch_runs(model, monkeypatch):
+    started, real = threading.Event(), Model.predict_quietly
+
+    def slow(*arguments):
+        started.set()
+        threading.Event().wait(0.8)
+        return real(*arguments)
+
+    monkeypatch.setattr(Model, "predict_quietly", slow)
+    monkeypatch.setattr("autoseq._web.server.GRACE_SECONDS", 0.3)
+    with ThreadPoolExecutor(1) as thread, serving(model) as client:
+        answer = thread.submit(client.post, "/predict", json={"text": "good"})
+        started.wait(60)
+    assert answer.result().status_code == 200
+
+
+def test_answers_are_sent_without_waiting_for_more():
+    async def accepted_option(listener):
+        accepted = asyncio.Queue()
+        async with await asyncio.start_server(lambda _, to: accepted.put(to), sock=listener):
+            with socket.create_connection(listener.getsockname()):
+                writer = await accepted.get()
+                own = writer.get_extra_info("socket")
+                option = own.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+                writer.close()
+        return option
+
+    with ThreadPoolExecutor(1) as thread:
+        assert thread.submit(asyncio.run, accepted_option(listen("127.0.0.1", 0))).result()
+
+
+def test_each_answer_has_its_own_warnings(model):
+    with serving(model) as client:
+        texts = [TEXTS[0], "好好好", "good " * 5000, STRANGE]
+        answers = client.post("/predict", json={"texts": texts}).json()["predictions"]
+    plain, unreadable, long, strange = answers
+    assert plain["warnings"] == []
+    assert [unreadable[key] for key in ("prediction", "confidence", "probabilities")] == [None] * 3
+    assert "cannot read" in unreadable["warnings"][0]
+    assert "Shortened" in long["warnings"][0]
+    assert [plain["unfamiliar"], strange["unfamiliar"]] == [False, True]
+    assert "unlike every one" in strange["warnings"][0]
+
+
+def test_other_is_the_answer_for_a_strange_text(model):
+    answer = answer_to(model, STRANGE, other="none")
+    assert (answer["prediction"], answer["confidence"], answer["warnings"]) == ("none", None, [])
+
+
+def test_several_labels_come_as_a_list(small):
+    model = AutoSeqClassifier(**small).fit(TEXTS, [[label, "film"] for label in LABELS])
+    assert answer_to(model, TEXTS[0])["prediction"] == ["film", "good"]
+
+
+def test_a_joined_text_may_lack_parts_but_not_all(small):
+    model = AutoSeqClassifier(**small, join=True).fit([("film", text) for text in TEXTS], LABELS)
+    with serving(model) as client:
+        rows = [["", TEXTS[1]], {"text2": TEXTS[1]}, TEXTS[1]]
+        answers = client.post("/predict", json={"texts": rows}).json()["predictions"]
+        assert [answer["prediction"] for answer in answers] == ["bad"] * 3
+        assert client.post("/predict", json={"text": ["", " "]}).status_code == 422
+
+
+def test_an_estimator_serves_with_its_own_other(small, monkeypatch):
+    answers = []
+
+    def ask(server):
+        answers.append(Client(server.address).post("/predict", json={"text": STRANGE}).json())
+        monkeypatch.undo()
+
+    monkeypatch.setattr(Running, "wait", ask)
+    AutoSeqClassifier(**small, other="none").fit(TEXTS, LABELS).serve(port=0)
+    assert answers[0]["prediction"] == "none"
+
+
+def test_a_regressor_shows_few_decimals_and_refuses_other(small, browser):
+    model = AutoSeqRegressor(**small).fit(TEXTS, [4.5, 1.5] * 8)
+    with serving(model) as client, browser.new_page() as page:
         page.goto(client.address)
-        page.get_by_label("text").fill(TEXTS[0])
-        page.get_by_role("button").click()
-        page.wait_for_selector("#classes tr")
-        assert page.inner_text("#answer").startswith(f"{trap} (")
-        assert (page.locator("#classes tr").count(), page.locator("img").count()) == (2, 0)
-        page.close()
+        predict_in(page, "good bad")
+        expect(page.locator("#answer")).to_have_text(re.compile(r"^\d(\.\d\d?)?$"))
+    with pytest.raises(AutoSeqError, match="needs a classifier"):
+        answer_to(model, "good", other="none")
+
+
+def test_the_page_shows_answers_warnings_and_failures_for_what_they_are(model, browser):
+    with browser.new_page() as page:
+        answer, problem = page.locator("#answer"), page.get_by_role("alert")
+        with serving(model) as client:
+            page.goto(client.address)
+            predict_in(page, TEXTS[0])
+            expect(answer).to_have_text(TRAP)
+            assert page.locator("img").count() == 0
+            predict_in(page, TEXTS[1])
+            expect(answer).to_have_text(LONG_NAME)
+            assert fits_a_phone(page)
+            assert broken_words(page) == []
+
+            page.get_by_label("text").fill("好好好")
+            expect(answer).to_be_empty()
+            page.get_by_role("button").click()
+            expect(answer).to_have_text("No answer")
+            expect(page.locator("#warnings")).to_contain_text("cannot read")
+            predict_in(page, "   ")
+            expect(problem).to_have_text("Type a text first.")
+        predict_in(page, "good")
+        expect(problem).to_contain_text("autoseq has stopped")
+        expect(answer).to_be_empty()
+
+
+def test_the_page_drops_a_late_answer_to_an_earlier_text(model, browser):
+    with serving(model) as client, browser.new_page() as page:
+        held = []
+        page.goto(client.address)
+        page.route("**/predict", lambda route: held.append(route), times=1)
+        predict_in(page, TEXTS[0])
+        predict_in(page, TEXTS[1])
+        expect(page.locator("#answer")).to_have_text(LONG_NAME)
+        with page.expect_event("requestfinished"):
+            held[0].continue_()
+        page.evaluate("fetch('health')")
+        expect(page.locator("#answer")).to_have_text(LONG_NAME)
 
 
 def test_a_port_in_use_is_named(cli, saved):

@@ -23,6 +23,7 @@ from autoseq._library.searching import search
 from autoseq._methods.fitting import fit_model
 from autoseq._model.model import Model
 from autoseq._model.predictions import Predictions
+from autoseq._serve.serving import serve
 from autoseq._storage.export import export_model
 from autoseq._storage.writing import save_model
 
@@ -96,6 +97,16 @@ class Estimator(BaseEstimator):
         estimator = clone(self)._adopt(student.model)
         estimator.agreement_ = student.agreement
         return estimator
+
+    def serve(self, *, port: int = 8000, host: str = "127.0.0.1") -> None:
+        """Answer predictions over HTTP, with a page for trying a text, until interrupted.
+
+        Parameters
+        ----------
+        port : 0 picks a free one
+        host : where to listen; the server has no login
+        """
+        serve(self._fitted(), host, port, self.get_params().get("other"))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

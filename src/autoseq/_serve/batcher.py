@@ -24,13 +24,16 @@ class Batcher:
         self._worker: asyncio.Task[None] | None = None
         self.waiting_rows = 0
 
+    def is_busy(self) -> bool:
+        return self._worker is not None and not self._worker.done()
+
     async def submit(self, texts: Sequence[Text]) -> Predictions:
         if self.waiting_rows + len(texts) > MAX_WAITING_ROWS:
             raise QueueFullError
         answer = asyncio.get_running_loop().create_future()
         self._waiting.append((texts, answer))
         self.waiting_rows += len(texts)
-        if self._worker is None or self._worker.done():
+        if not self.is_busy():
             self._worker = asyncio.create_task(self._drain())
         return await answer
 

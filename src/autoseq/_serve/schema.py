@@ -29,9 +29,13 @@ class Question(BaseModel):
 
 
 class Answer(BaseModel):
-    prediction: Label | list[Label] | None
-    confidence: float | None = Field(description="Null for a regressor.")
-    probabilities: dict[str, float] | None = Field(description="By class. Null for a regressor.")
+    prediction: Label | list[Label] | None = Field(description="Null for an unreadable text.")
+    confidence: float | None = Field(description="Null for a regressor, `other` or no answer.")
+    probabilities: dict[str, float] | None = Field(
+        description="By class. Null for a regressor, or an unreadable text."
+    )
+    unfamiliar: bool = Field(description="Whether the text is unlike every training row.")
+    warnings: list[str] = Field(description="Reasons to doubt the answer, in words for people.")
 
 
 class Answers(BaseModel):
@@ -46,9 +50,14 @@ class Health(BaseModel):
 class Info(BaseModel):
     kind: str = Field(description="classifier or regressor")
     fields: list[str]
+    joined: bool = Field(description="Whether the fields are parts of one text.")
     classes: list[Label]
+    multi_label: bool
+    other: Label | None = Field(description="The answer for a text unlike every class.")
+    range: tuple[float, float] | None = Field(description="Of a regressor's answers.")
     phrases: dict[str, str]
     estimate: dict[str, float] | None
+    estimate_in_words: str
     method: str
     base_model: str
     exported: bool
