@@ -1,12 +1,13 @@
 """`autoseq report`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from autoseq._cli import options
-from autoseq._cli.models import labelled_for, open_model
+from autoseq._cli.models import labelled_for, open_model, other_class
 from autoseq._core.terminal import TerminalProgress
 from autoseq._data.files import Source
 
@@ -18,8 +19,9 @@ def report(
     ] = Path("report.html"),
     test: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Labelled rows for the charts. Default: the held-out rows."),
+        Option(metavar="FILE", help="Labelled rows to judge by. Default: the held-out rows."),
     ] = None,
+    other: options.Other = None,
     text: options.TextColumns = None,
     label: options.LabelColumns = None,
     sheet: options.Sheet = None,
@@ -27,12 +29,22 @@ def report(
     encoding: options.Encoding = None,
 ) -> None:
     """Write one HTML page on how far to trust a classifier, and why."""
-    from autoseq._model.model import only_classifiers
-    from autoseq._report.page import write_report
+    from autoseq._report.page import Caller, check_report, write_report
 
-    model, progress, examples = open_model(model_dir, device), TerminalProgress(), None
-    only_classifiers(model.task, "A report")
+    model, progress = open_model(model_dir, device), TerminalProgress()
+    check_report(model, output)
+    other_label, examples = other_class(model, other), None
+    source = Source(test or Path("new.csv"), text or (), label or (), encoding, sheet)
     if test:
-        examples = labelled_for(model, Source(test, text or (), label or (), encoding, sheet))
-    write_report(model, examples, output, progress)
+        examples = labelled_for(model, source, other)
+    caller = Caller(_predict_command(model_dir, source, other), source.path.name)
+    write_report(model, examples, output, progress, other_label, caller)
     progress.note(f"Wrote {output}.")
+
+
+def _predict_command(model_dir: str, table: Source, other: str | None) -> str:
+    flags = [("--text", name) for name in table.text]
+    given = {"--sheet": table.sheet, "--encoding": table.encoding, "--other": other}
+    flags += [(flag, value) for flag, value in given.items() if value is not None]
+    words = [model_dir, str(table.path), *(word for pair in flags for word in pair)]
+    return f"autoseq predict {shlex.join(words)} --precision {{precision}} -o predictions.csv"

@@ -259,8 +259,8 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
         path : a file that ends in .html
         test : (texts, labels), which overrule the held-out rows
         """
-        examples = from_pair(test, "test", self._known)
-        write_report(self._fitted(), examples, Path(path), self._progress())
+        examples = from_pair(test, "test", lambda x, y: self._known(x, y, self.other))
+        write_report(self._fitted(), examples, Path(path), self._progress(), self.other)
 
     def search(self, X: Any, y: Any, *, beam: int = 50) -> dict[str, Any]:
         """The paper's search for phrases: each class's `candidates`, and the best `mappings`.

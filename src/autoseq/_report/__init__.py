@@ -1,0 +1,1 @@
+"""One HTML page on how far to trust a classifier."""

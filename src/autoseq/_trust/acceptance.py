@@ -96,6 +96,11 @@ def rule_from(curve: Curve, precision: float, labelled: int) -> Rule:
     return Rule(precision, threshold, proven=False, more_labels=_rounded(labelled * (growth - 1)))
 
 
+def is_proven(right: int, rows: int, precision: float) -> bool:
+    """By rows that had no say in the threshold, and that all count alike."""
+    return bool(_lower_bound(np.array(right / rows), np.array(rows)) >= precision)
+
+
 def warn_if_unproven(rule: Rule) -> None:
     if rule.proven:
         return
