@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from autoseq._library.suggestion import spread_over
+from autoseq._model.tasks import MultiLabel, SingleLabel
+from autoseq._trust.picking import doubt, pick, spread_over
 from tiny import LABELS, TEXTS, records
 
 
@@ -13,6 +14,7 @@ def test_picks_go_to_different_clusters():
     assert sorted(spread_over(points, np.ones(7), 9)) == list(range(7))
 
 
+@pytest.mark.filterwarnings("ignore:The estimated .* may be no better than")
 @pytest.mark.parametrize("method", ["auto", "finetune"])
 def test_suggestions_are_new_distinct_readable_and_uncertain(tiny, method):
     model = tiny(method=method).fit(TEXTS, LABELS)
@@ -27,7 +29,34 @@ def test_suggest_writes_a_table_that_fits_once_filled_in(cli, saved, fit, table,
     pool = table("pool.csv", id=range(3), Label=["x"] * 3, text=["good bad", "cat dog", "red film"])
     code, out, err = cli("suggest", saved, pool, "-n", 5)
     rows = records(out)
-    assert (code, "only 3 rows" in err, list(rows[0])) == (0, True, ["id", "text", "label"])
-    assert {row["label"] for row in rows} == {""}
+    assert (code, "only 3 rows" in err, list(rows[0])) == (0, True, ["id", "Label", "text"])
+    assert {row["Label"] for row in rows} == {""}
     assert fit(table("more.csv", text=[row["text"] for row in rows], label="aba"))[0] == 0
     assert cli("suggest", saved, pool, "-o", pool)[0] == 2
+
+
+def test_doubt_is_how_close_the_best_two_classes_are():
+    probabilities = np.array([[0.5, 0.5, 0], [0.4, 0.3, 0.3], [0, 0, 1]])
+    np.testing.assert_allclose(doubt(SingleLabel([*"abc"]), probabilities), [1, 0.9, 0])
+
+
+def test_two_sure_labels_on_one_row_are_no_doubt():
+    task = MultiLabel([*"ab"], thresholds=[0.5, 0.5])
+    np.testing.assert_allclose(doubt(task, np.array([[1, 1], [1, 0.6], [0, 0]])), [0, 0.4, 0])
+
+
+def test_picks_pass_over_a_doubtful_row_that_repeats_another():
+    points, doubts = np.eye(3)[[0, 0, 1, *[2] * 20]], np.array([1, 0.99, 0.9, *[0.01] * 20])
+    assert pick(doubts, points.__getitem__, 2) == [0, 2]
+
+
+@pytest.mark.parametrize(
+    ("options", "labels"),
+    [({"classes": ["good", "bad"]}, None), ({}, [[label, "film"] for label in LABELS])],
+    ids=["codebook", "several labels"],
+)
+def test_the_most_doubtful_rows_are_suggested_for_any_classifier(tiny, options, labels):
+    model = tiny(**options).fit(TEXTS, labels)
+    pool = [f"{'good ' * (n % 6)}{'bad ' * (n // 6)}film" for n in range(36)]
+    most_doubtful = np.argsort(-doubt(model._model.task, model.predict_proba(pool)))[:10]
+    assert len(set(model.suggest(pool, 2)) & set(most_doubtful)) == 2

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from autoseq._cli import options
 from autoseq._cli.figures import check_spares_inputs
 from autoseq._cli.models import open_model
-from autoseq._core.errors import counted
+from autoseq._core.errors import counted, listing
 from autoseq._core.terminal import TerminalProgress
 from autoseq._data.files import Source, labelling_of
 from autoseq._data.write_back import RowEdit, check_write_back, write_back
@@ -27,9 +27,12 @@ def suggest(
 ) -> None:
     """Pick the rows to label next, as a table to fill in."""
     from autoseq._library import suggestion
+    from autoseq._model.tasks import MultiLabel
 
     model, progress = open_model(model_dir, device), TerminalProgress()
-    labelling = labelling_of(Source(pool, text or (), encoding=encoding, sheet=sheet), model.fields)
+    source = Source(pool, text or (), encoding=encoding, sheet=sheet)
+    ticked = model.classes if isinstance(model.task, MultiLabel) else ()
+    labelling = labelling_of(source, model.fields, ticked)
     table, added = labelling.table, [] if labelling.label_columns else labelling.label_names
     if output is not None:
         check_spares_inputs(output, [pool])
@@ -42,6 +45,7 @@ def suggest(
     )
     write_back(table, output, added, edits)
     progress.note(
-        f"Picked {counted(len(picks), 'row')}. Fill in {labelling.label_names[0]!r}, add them to "
-        "the training table and fit again."
+        f"Picked {counted(len(picks), 'row')}. Fill in {listing(labelling.label_names)}, add them "
+        "to the training table and fit again. Small rounds teach the most, and `autoseq label` "
+        "runs them for you."
     )

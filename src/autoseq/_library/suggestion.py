@@ -13,12 +13,11 @@ from autoseq._data.examples import Text
 from autoseq._data.files import sample
 from autoseq._model.likeness import directions
 from autoseq._model.model import Model, only_classifiers
+from autoseq._trust.picking import doubt, pick
 
 # A larger pool is sampled, since every row costs a prediction.
 POOL_ROWS = 2000
 MOST_SUGGESTIONS = 1000
-# The picks are spread over this many times as many of the least certain rows.
-SHORTLIST = 5
 Row = TypeVar("Row")
 
 
@@ -45,27 +44,12 @@ def suggest(
         predictions = model.predict_quietly([text for _, text in new], advance)
     # An unreadable row is as uncertain as can be, and would teach nothing.
     readable = np.flatnonzero(~predictions.unreadable)
-    new, ranked = [new[row] for row in readable], np.sort(predictions.probabilities[readable], 1)
+    new, probabilities = [new[row] for row in readable], predictions.probabilities[readable]
     if len(new) < count:
         warn(f"The pool has only {counted(len(new), 'row')} whose text is new and readable.")
-    if not new:
-        return []
-    doubt = 1 - (ranked[:, -1] - ranked[:, -2])
-    doubtful = np.argsort(-doubt, kind="stable")[: SHORTLIST * count]
-    picks = spread_over(directions(model, [new[i][1] for i in doubtful]), doubt[doubtful], count)
-    return [new[doubtful[pick]][0] for pick in sorted(picks)]
-
-
-def spread_over(points: np.ndarray, weights: np.ndarray, count: int) -> list[int]:
-    """Each pick in turn is the one that best stands for the rows that earlier picks do not."""
-    likeness, covered = points @ points.T, np.full(len(points), -1.0, dtype=points.dtype)
-    weights, picks = weights.astype(points.dtype), list[int]()
-    for _ in range(min(count, len(points))):
-        gains = np.maximum(likeness - covered, 0) @ weights
-        gains[picks] = -1
-        picks.append(int(gains.argmax()))
-        covered = np.maximum(covered, likeness[picks[-1]])
-    return picks
+    doubts = doubt(model.task, probabilities)
+    picks = pick(doubts, lambda rows: directions(model, [new[row][1] for row in rows]), count)
+    return [new[row][0] for row in picks]
 
 
 def _new_rows(
