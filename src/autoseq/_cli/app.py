@@ -22,6 +22,7 @@ from autoseq._cli.evaluate import evaluate
 from autoseq._cli.export import export
 from autoseq._cli.fill import fill
 from autoseq._cli.fit import fit
+from autoseq._cli.label import label
 from autoseq._cli.predict import predict
 from autoseq._cli.report import report
 from autoseq._cli.search import search
@@ -41,6 +42,7 @@ app = typer.Typer(
 )
 for command in (
     demo,
+    label,
     fill,
     fit,
     predict,

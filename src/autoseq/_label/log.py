@@ -1,0 +1,113 @@
+"""Everything that the user has done, on disk: a header, and then one line of JSON a step."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from autoseq._core.errors import AutoSeqError
+
+FORMAT, VERSION = "autoseq-labels", 1
+
+
+class Step(BaseModel, frozen=True):
+    action: Literal["label", "skip", "add", "rename", "remove", "undo", "write"]
+    # Of `label` and `skip`. A row is known by its text, so the table may be sorted or grow.
+    text: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    # A class. Renaming it to one that exists merges the two.
+    name: str = ""
+    to: str = ""
+    # Of `write`: the output's SHA-256, which shows whether someone has edited it since.
+    digest: str = ""
+
+
+class Log:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        content = path.read_bytes() if path.exists() else b""
+        lines = content.split(b"\n")
+        # A kill in the middle of a write leaves part of a step that the page never confirmed.
+        if not _is_json(lines[-1]) and (len(lines) > 1 or _header().startswith(lines[0])):
+            content = content.removesuffix(lines.pop())
+        self.steps = _parsed(path, lines)
+        self._size, self._is_unended = len(content), not content.endswith(b"\n")
+
+    def append(self, step: Step) -> None:
+        """When it returns, the step would survive a power cut."""
+        line = step.model_dump_json(exclude_defaults=True).encode() + b"\n"
+        if not self._size:
+            line = _header() + b"\n" + line
+        elif self._is_unended:
+            line = b"\n" + line
+        try:
+            with self.path.open("ab") as file:
+                if file.tell() < self._size:
+                    raise AutoSeqError(
+                        f"{self.path} was moved or changed, so that was not saved. Put it back."
+                    )
+                file.truncate(self._size)
+                file.write(line)
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise AutoSeqError(
+                f"That was not saved, since {self.path} cannot be written: {error.strerror}."
+            ) from error
+        self._size, self._is_unended = self._size + len(line), False
+        self.steps.append(step)
+
+
+@contextmanager
+def opened_log(path: Path) -> Iterator[Log]:
+    """For one process at a time. The system drops the lock if that process is killed."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path.with_name(f".{path.name}.lock"))
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise AutoSeqError(
+            f"Another `autoseq label` is keeping its labels in {path}. Use its page, or stop it."
+        ) from None
+    try:
+        yield Log(path)
+    finally:
+        lock.release()
+
+
+def _header() -> bytes:
+    return json.dumps({"format": FORMAT, "version": VERSION}).encode()
+
+
+def _is_json(line: bytes) -> bool:
+    try:
+        json.loads(line)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _parsed(path: Path, lines: list[bytes]) -> list[Step]:
+    if not lines:
+        return []
+    header = json.loads(lines[0]) if _is_json(lines[0]) else None
+    if not isinstance(header, dict) or header.get("format") != FORMAT:
+        raise AutoSeqError(f"{path} does not hold autoseq's labels. Move it, or name another -o.")
+    if header.get("version") != VERSION:
+        raise AutoSeqError(
+            f"{path} has format version {header.get('version')}, and this autoseq reads version "
+            f"{VERSION}. Upgrade autoseq."
+        )
+    steps = []
+    for number, line in enumerate(lines[1:], 2):
+        try:
+            if line.strip():
+                steps.append(Step.model_validate_json(line))
+        except ValueError as error:
+            raise AutoSeqError(f"{path}, line {number} is damaged. Mend or remove it.") from error
+    return steps
