@@ -3,6 +3,10 @@
 import time
 
 import httpx
+from playwright.sync_api import expect
+
+# A busy machine may take far longer than the usual five seconds.
+expect.set_options(timeout=60_000)
 
 # With no TLS in use, loading certificates would only cost time.
 CONNECTION = {"timeout": 60, "trust_env": False, "verify": False}

@@ -21,9 +21,9 @@ from autoseq._label.table import LabelTable
 from autoseq._library.training import TrainingTables
 from autoseq._methods.fitting import fit_model
 from pages import wait_until
-from tiny import records, rows_of
+from tiny import may_guess, records, rows_of
 
-pytestmark = pytest.mark.filterwarnings("ignore:The estimated .* may be no better than")
+pytestmark = may_guess
 TRUTH = dict(zip(*rows_of(["good", "bad"], 90), strict=True))
 FILMS = ["good film", "bad film", "red film", "blue film"]
 ENCODER = Settings("encoder")

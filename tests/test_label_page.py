@@ -17,10 +17,9 @@ from autoseq._label.learner import Learner
 from autoseq._label.start import labelling_page
 from autoseq._library.training import TrainingTables
 from pages import TRAP, Client, broken_words, fits_a_phone, wait_until
-from tiny import records, rows_of
+from tiny import may_guess, records, rows_of
 
-pytestmark = pytest.mark.filterwarnings("ignore:The estimated .* may be no better than")
-expect.set_options(timeout=60_000)
+pytestmark = may_guess
 TRUTH = dict(zip(*rows_of(["good", "bad"], 20), strict=True))
 NAMES = {"good": "<img src=x>", "bad": "lost_or_stolen_card_while_travelling_abroad_somewhere"}
 

@@ -6,24 +6,19 @@ import shlex
 
 import pytest
 
-from autoseq import AutoSeqClassifier, AutoSeqWarning, load
+from autoseq import AutoSeqWarning, load
 from autoseq._trust.acceptance import acceptance_rule
 from pages import TRAP, broken_words, fits_a_phone
-from tiny import LABELS, TEXTS, rows_of
+from tiny import LABELS, TEXTS, may_guess, rows_of
 
-pytestmark = pytest.mark.filterwarnings("ignore:The estimated .* may be no better than")
+pytestmark = may_guess
 MANY = rows_of(["lost_or_stolen_card_while_travelling_abroad", "bad"], 40)
 
 
 @pytest.fixture(scope="module")
-def small(sentence_model):
-    return {"method": "encoder", "sentence_model": sentence_model}
-
-
-@pytest.fixture(scope="module")
-def good(small):
+def good(encoder):
     """Sure enough, and on enough rows, to prove a precision of 90%."""
-    return AutoSeqClassifier(**small).fit(*MANY)
+    return encoder().fit(*MANY)
 
 
 @pytest.fixture
@@ -110,23 +105,23 @@ def test_the_printed_command_runs_and_uses_the_printed_cut_off(
 
 
 def test_unreadable_and_strange_test_rows_are_named(good, tmp_path):
-    test = [MANY[0][1], "好好好", "Zq/9:7>X?1,Y!"], ["bad"] * 3
+    test = [MANY[0][1], "好好好", "red red red red"], ["bad"] * 3
     with pytest.warns(AutoSeqWarning, match="unknown tokens"):
         words = words_of(good, tmp_path, test=test)
     assert "could not read 1 of the 3 test rows" in words
     assert "Unlike every training row: 1 of the 3" in words
 
 
-def test_other_is_scored_as_a_class(small, tmp_path):
-    model = AutoSeqClassifier(**small, other="none").fit(*MANY)
-    words = words_of(model, tmp_path, test=([MANY[0][1], "Zq/9:7>X?1,Y!"], ["bad", "none"]))
+def test_other_is_scored_as_a_class(encoder, tmp_path):
+    model = encoder(other="none").fit(*MANY)
+    words = words_of(model, tmp_path, test=([MANY[0][1], "red red red red"], ["bad", "none"]))
     assert "It got 100% of 2 test rows right" in words
 
 
 @pytest.mark.parametrize("has_test", [False, True])
-def test_several_labels_get_micro_f1_and_no_matrix(small, tmp_path, has_test):
+def test_several_labels_get_micro_f1_and_no_matrix(encoder, tmp_path, has_test):
     labels = [[label, "film"] for label in LABELS]
-    model = AutoSeqClassifier(**small).fit(TEXTS, labels)
+    model = encoder().fit(TEXTS, labels)
     test = (TEXTS[:2], [[], ["bad", "film"]]) if has_test else None
     words = words_of(model, tmp_path, test=test)
     assert "Estimated micro-F1" in words
@@ -134,8 +129,8 @@ def test_several_labels_get_micro_f1_and_no_matrix(small, tmp_path, has_test):
     assert ("is labelled nothing and was taken for film good" in words) == has_test
 
 
-def test_a_codebook_has_no_figure_until_test_rows_give_one(small, tmp_path):
-    model = AutoSeqClassifier(**small, classes=["good", "bad"]).fit(TEXTS)
+def test_a_codebook_has_no_figure_until_test_rows_give_one(encoder, tmp_path):
+    model = encoder(classes=["good", "bad"]).fit(TEXTS)
     assert "Nobody knows yet how good" in words_of(model, tmp_path)
     words = words_of(model, tmp_path, test=(TEXTS, LABELS))
     assert "of 16 test rows right" in words

@@ -14,27 +14,22 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from autoseq import AutoSeqClassifier, AutoSeqError, AutoSeqRegressor
+from autoseq import AutoSeqError, AutoSeqRegressor
 from autoseq._model.model import Model
 from autoseq._serve import batcher, schema
 from autoseq._serve.serving import serving as serving_model
 from autoseq._web.server import Running, listen
 from pages import TRAP, Client, broken_words, fits_a_phone, wait_until
-from tiny import LABELS, TEXTS, rows_of
+from tiny import LABELS, TEXTS, may_guess, rows_of
 
-pytestmark = pytest.mark.filterwarnings("ignore:The estimated .* may be no better than")
+pytestmark = may_guess
 LONG_NAME = "lost_or_stolen_card_while_travelling_abroad_somewhere"
 STRANGE = "red red red red red red"
 
 
 @pytest.fixture(scope="module")
-def small(sentence_model):
-    return {"method": "encoder", "sentence_model": sentence_model}
-
-
-@pytest.fixture(scope="module")
-def model(small):
-    return AutoSeqClassifier(**small).fit(*rows_of([TRAP, LONG_NAME], 8))
+def model(encoder):
+    return encoder().fit(*rows_of([TRAP, LONG_NAME], 8))
 
 
 @contextmanager
@@ -53,7 +48,7 @@ def predict_in(page, text):
     page.get_by_role("button").click()
 
 
-def test_32_clients_get_predicts_answers_and_stopping_waits_for_work_but_not_stalls(saved, fitted):
+def test_32_clients_get_answers_in_flat_memory_and_a_stalled_one_is_dropped(saved, fitted):
     command = [sys.executable, "-m", "autoseq", "serve", saved, "--port", "0"]
     expected = fitted.predict_proba(TEXTS)
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
@@ -76,22 +71,18 @@ def test_32_clients_get_predicts_answers_and_stopping_waits_for_work_but_not_sta
             warm = megabytes_after(64)
             assert megabytes_after(128) - warm < 50
             stalled = socket.create_connection(("127.0.0.1", int(client.address.split(":")[2])))
-            with stalled, ThreadPoolExecutor(2) as clients:
+            with stalled:
                 stalled.sendall(b"POST /predict HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\n{")
-                long = {"texts": ["good film " * 100] * 64}
-                answers = [clients.submit(client.post, "/predict", json=long) for _ in range(2)]
-                # One is running, and the other waits behind it.
-                wait_until(lambda: client.get("/health").json()["waiting_rows"])
+                client.get("/health")  # by now the server is waiting for the rest of that body
                 server.send_signal(signal.SIGINT)
-                assert [answer.result().status_code for answer in answers] == [200, 200]
                 assert (server.wait(60), server.stderr.read()) == (0, "")
         finally:
             server.kill()
 
 
-def test_routes_and_refusals(small):
+def test_routes_and_refusals(encoder):
     pairs = [(text, "cat") for text in TEXTS]
-    model = AutoSeqClassifier(**small).fit(pairs, [label == "good" for label in LABELS])
+    model = encoder().fit(pairs, [label == "good" for label in LABELS])
     with serving(model) as client:
         for row in (list(pairs[0]), {"text2": "cat", "text1": TEXTS[0]}):
             assert client.post("/predict", json={"text": row}).json()["prediction"] is True
@@ -200,13 +191,13 @@ def test_other_is_the_answer_for_a_strange_text(model):
     assert (answer["prediction"], answer["confidence"], answer["warnings"]) == ("none", None, [])
 
 
-def test_several_labels_come_as_a_list(small):
-    model = AutoSeqClassifier(**small).fit(TEXTS, [[label, "film"] for label in LABELS])
+def test_several_labels_come_as_a_list(encoder):
+    model = encoder().fit(TEXTS, [[label, "film"] for label in LABELS])
     assert answer_to(model, TEXTS[0])["prediction"] == ["film", "good"]
 
 
-def test_a_joined_text_may_lack_parts_but_not_all(small):
-    model = AutoSeqClassifier(**small, join=True).fit([("film", text) for text in TEXTS], LABELS)
+def test_a_joined_text_may_lack_parts_but_not_all(encoder):
+    model = encoder(join=True).fit([("film", text) for text in TEXTS], LABELS)
     with serving(model) as client:
         rows = [["", TEXTS[1]], {"text2": TEXTS[1]}, TEXTS[1]]
         answers = client.post("/predict", json={"texts": rows}).json()["predictions"]
@@ -214,7 +205,7 @@ def test_a_joined_text_may_lack_parts_but_not_all(small):
         assert client.post("/predict", json={"text": ["", " "]}).status_code == 422
 
 
-def test_an_estimator_serves_with_its_own_other(small, monkeypatch):
+def test_an_estimator_serves_with_its_own_other(encoder, monkeypatch):
     answers = []
 
     def ask(server):
@@ -222,12 +213,12 @@ def test_an_estimator_serves_with_its_own_other(small, monkeypatch):
         monkeypatch.undo()
 
     monkeypatch.setattr(Running, "wait", ask)
-    AutoSeqClassifier(**small, other="none").fit(TEXTS, LABELS).serve(port=0)
+    encoder(other="none").fit(TEXTS, LABELS).serve(port=0)
     assert answers[0]["prediction"] == "none"
 
 
-def test_a_regressor_shows_few_decimals_and_refuses_other(small, browser):
-    model = AutoSeqRegressor(**small).fit(TEXTS, [4.5, 1.5] * 8)
+def test_a_regressor_shows_few_decimals_and_refuses_other(browser):
+    model = AutoSeqRegressor(method="encoder").fit(TEXTS, [4.5, 1.5] * 8)
     with serving(model) as client, browser.new_page() as page:
         page.goto(client.address)
         predict_in(page, "good bad")

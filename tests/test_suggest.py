@@ -5,7 +5,7 @@ import pytest
 
 from autoseq._model.tasks import MultiLabel, SingleLabel
 from autoseq._trust.picking import doubt, pick, spread_over
-from tiny import LABELS, TEXTS, records
+from tiny import LABELS, TEXTS, may_guess, records
 
 
 def test_picks_go_to_different_clusters():
@@ -14,7 +14,7 @@ def test_picks_go_to_different_clusters():
     assert sorted(spread_over(points, np.ones(7), 9)) == list(range(7))
 
 
-@pytest.mark.filterwarnings("ignore:The estimated .* may be no better than")
+@may_guess
 @pytest.mark.parametrize("method", ["auto", "finetune"])
 def test_suggestions_are_new_distinct_readable_and_uncertain(tiny, method):
     model = tiny(method=method).fit(TEXTS, LABELS)
