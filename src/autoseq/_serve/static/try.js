@@ -24,9 +24,9 @@ function inWords(prediction, info) {
 }
 
 function sureness(answer, info) {
-  if (answer.confidence !== null) return `It is ${percent(answer.confidence)} sure.`;
-  if (answer.unfamiliar && info.other !== null) return "This text is unlike every class.";
-  return "";
+  // Its confidence says nothing about a text unlike those that it learnt from.
+  if (answer.unfamiliar) return info.other === null ? "" : "This text is unlike every class.";
+  return answer.confidence === null ? "" : `It is ${percent(answer.confidence)} sure.`;
 }
 
 function show(answer, info) {
