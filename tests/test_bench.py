@@ -13,6 +13,7 @@ import torch
 from transformers import MPNetConfig, MPNetModel
 
 import plain
+import speed
 from autoseq import AutoSeqError
 from autoseq._backbones.pytorch.hardware import choose_hardware
 from autoseq._backbones.t5.checkpoint import from_transformers
@@ -196,3 +197,13 @@ def test_the_plain_baselines_do_the_same_work(family):
     for reuse in (True, False):
         scores = plain.target_scores(model, rows, targets, reuse)
         torch.testing.assert_close(scores, plain_scores(model, rows, targets), atol=1e-4, rtol=0)
+
+
+@pytest.mark.filterwarnings("ignore:The estimated:autoseq.AutoSeqWarning")
+def test_the_speed_benchmark_races_two_ways_to_the_same_labels(data, checkpoint, monkeypatch):
+    monkeypatch.setattr(speed, "MODEL", checkpoint)
+    split, folder = load_split(data / "toy", 13, 4, 10), data / "model"
+    speed.fast_fit(split, "cpu", "fast", folder)
+    expected = speed.plain_predict(split, "cpu", folder)["labels"]
+    assert set(expected) == {0, 1}
+    assert speed.fast_predict(split, "cpu", folder)["labels"] == expected
