@@ -29,7 +29,7 @@ POOL = [
 def test_a_student_is_a_model_like_any_other(
     cli, saved, fitted, table, train, sentence_model, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(student, "ENGLISH_MODEL", sentence_model)
+    monkeypatch.setattr(student, "SMALL_POOL_MODEL", sentence_model)
     small = tmp_path / "small"
     code, out, err = cli("distill", saved, table("pool.csv", text=POOL), "-o", small, "--json")
     assert code == 0, err

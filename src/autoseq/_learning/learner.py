@@ -15,6 +15,8 @@ from autoseq._model.tasks import MultiLabel, SingleLabel, Task
 
 # Where some class has no labelled row, each counts as having this many more.
 UNSEEN_ROWS = 8
+# With fewer, the estimated class shares are mostly noise, and so are guesses that follow them.
+POOL_ROWS_A_CLASS = 20
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,8 @@ def learn(
     """Any pool in the evidence is learnt from, and gives the class shares unless they are known."""
     learner = _Learner(task, evidence, targets, folds)
     heads, weights = learner.calibrated(learner.heads, np.ones(len(folds.validation), dtype=bool))
-    uses_pool = isinstance(task, SingleLabel) and len(next(iter(evidence.values())).pool) > 0
+    pool_rows = len(next(iter(evidence.values())).pool)
+    uses_pool = isinstance(task, SingleLabel) and pool_rows >= POOL_ROWS_A_CLASS * targets.shape[1]
     shares = learner.labelled_shares if class_shares is None else class_shares
     if uses_pool and class_shares is None:
         shares = estimate_shares(pool_logits(evidence, heads), shares)

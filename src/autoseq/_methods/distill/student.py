@@ -21,6 +21,7 @@ from autoseq._data.examples import Text
 from autoseq._learning.logistic import Linear, fit_logistic
 from autoseq._methods.distill.honesty import students_held_out
 from autoseq._methods.distill.tuning import tune
+from autoseq._methods.frozen.classes import MANY_CLASSES
 from autoseq._model.backbone import Backbone
 from autoseq._model.familiarity import Familiarity
 from autoseq._model.heads import LinearHead
@@ -32,6 +33,8 @@ from autoseq._storage.files import TemporaryFiles
 from autoseq._trust.estimate import estimate_of
 
 ENGLISH_MODEL, MULTILINGUAL_MODEL = published.MINI_LM_6, published.MULTILINGUAL
+# Twice the work a row, but it reads tone from the start, which MiniLM takes many rows to learn.
+SMALL_POOL_MODEL, SMALL_POOL_ROWS = published.E5, 1000
 # The part of the pool that the student never learns from, to measure it on.
 CHECK_SHARE, MOST_CHECK_ROWS = 0.15, 300
 # A true label counts as this many guesses, until the labels are this share of all the rows.
@@ -54,7 +57,7 @@ def teach(
 ) -> tuple[Model, float]:
     """The student, and its agreement with the teacher. `pool` is distinct and in random order."""
     task, cut = teacher.task, min(MOST_CHECK_ROWS, round(CHECK_SHARE * len(pool)))
-    name = MULTILINGUAL_MODEL if teacher.summary.multilingual else ENGLISH_MODEL
+    name = _checkpoint(teacher, len(pool))
     with progress.stage(f"Loading {name}"), opening(name):
         encoder = published.open_bert_encoder(name, choose_hardware(device))
     splitter = None
@@ -101,6 +104,14 @@ def teach(
     )
     familiarity = _familiarity(student, pool, answers, cut) if teacher.familiarity else None
     return replace(student, summary=summary, held_out=held, familiarity=familiarity), agreement
+
+
+def _checkpoint(teacher: Model, pool_rows: int) -> str:
+    if teacher.summary.multilingual:
+        return MULTILINGUAL_MODEL
+    if pool_rows < SMALL_POOL_ROWS and len(teacher.classes) < MANY_CLASSES:
+        return SMALL_POOL_MODEL
+    return ENGLISH_MODEL
 
 
 def _labelled_rows(teacher: Model, guesses: int) -> tuple[list[Text], np.ndarray]:

@@ -5,13 +5,13 @@ import numpy as np
 from autoseq._core.errors import counted
 from autoseq._data.examples import Text
 from autoseq._job.job import Job
+from autoseq._learning.learner import POOL_ROWS_A_CLASS
 from autoseq._methods.frozen.classes import class_sizes
 from autoseq._methods.frozen.reading import RowReader
 from autoseq._model.familiarity import Familiarity
 from autoseq._model.pieces import MOST_BYTES
 from autoseq._model.tasks import SingleLabel
 
-LEAST_ROWS = 30
 # A pool of long texts gives fewer rows, so that it costs no more than this many bytes a row would.
 BYTES_A_ROW = 400
 # A pool is of another kind if over this share of it is unlike every labelled row.
@@ -29,8 +29,11 @@ def usable_pool(
         return pool, []
     if not pool or not isinstance(job.task, SingleLabel):
         return [], []
-    if len(pool) < LEAST_ROWS:
-        return [], [f"Left out {counted(len(pool), 'unlabelled row')}: too few to learn from."]
+    if len(pool) < POOL_ROWS_A_CLASS * len(job.task.classes):
+        return [], [
+            f"Left out {counted(len(pool), 'unlabelled row')}: too few to learn from, at under "
+            f"{POOL_ROWS_A_CLASS} a class."
+        ]
     if familiarity is None or class_sizes(job).mean() < ROWS_TO_COMPARE or job.settings.budget:
         return pool, []
     with job.progress.stage("Comparing the unlabelled rows with the labelled"):
@@ -47,4 +50,4 @@ def usable_pool(
 def _within_bytes(job: Job) -> list[Text]:
     sizes = np.cumsum([min(MOST_BYTES, len("".join(text).encode())) for text in job.pool])
     fitting = int((sizes <= BYTES_A_ROW * job.most_pool_rows).sum())
-    return list(job.pool[: max(LEAST_ROWS, fitting)])
+    return list(job.pool[: max(POOL_ROWS_A_CLASS * len(job.task.classes), fitting)])
