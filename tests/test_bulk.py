@@ -1,5 +1,6 @@
 """`predict` on long tables: in chunks, and resumed after a kill."""
 
+import resource
 import subprocess
 import sys
 
@@ -88,6 +89,20 @@ def test_only_answers_that_still_hold_are_reused(
         tiny().fit(TEXTS, LABELS[::-1]).save(saved)
     assert run([*TEXTS[:7], "cat", *TEXTS[8:]] if change == "a text" else TEXTS) == 0
     assert len(answered) == redone
+
+
+def test_a_full_disk_is_named_and_the_run_resumes(cli, table, tmp_path, monkeypatch):
+    monkeypatch.setattr(bulk, "CHUNK_ROWS", 100)
+    data, out = table("t.csv", text=["good"] * 300), tmp_path / "p.csv"
+    command = "predict", RELEASED / "model-v2-onnx", data, "-o", out
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (6000, limits[1]))
+    try:
+        err = cli(*command)[2]
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert f"Cannot write beside {out}" in err
+    assert "Resuming after 100 rows" in cli(*command)[2]
 
 
 def test_answers_never_go_to_other_rows(tmp_path):

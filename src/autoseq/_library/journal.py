@@ -79,8 +79,14 @@ class Journal:
     def add(self, texts: Sequence[Text], predictions: Predictions) -> None:
         entry = {flag: np.flatnonzero(getattr(predictions, flag)).tolist() for flag in FLAGS}
         content = json.dumps(entry | {"logits": predictions.logits.tolist()})
-        with self.file.open("ab") as lines:
-            lines.write(self._key(texts, FORMAT_VERSION) + content.encode() + b"\n")
+        try:
+            with self.file.open("ab") as lines:
+                lines.write(self._key(texts, FORMAT_VERSION) + content.encode() + b"\n")
+        except OSError as error:
+            raise AutoSeqError(
+                f"Cannot write beside {self._output}: {error.strerror}. Free some space and run "
+                "the command again, which resumes."
+            ) from error
 
     def results(self, chunks: Iterator[Sequence[Text]]) -> Iterator[Predictions]:
         with self.file.open("rb") as lines:
