@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import signal
 
@@ -31,6 +32,18 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 settings.load_profile("seeded")
+
+# Elsewhere, an AutoSeqWarning that a test does not expect is an error.
+IGNORING_WARNINGS = re.compile(
+    "test_(baselines|bench|distill|docs|fill|label|label_page|paper|report|search|serve|suggest"
+    "|training)"
+)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if IGNORING_WARNINGS.fullmatch(item.path.stem):
+            item.add_marker(pytest.mark.filterwarnings("ignore::autoseq.AutoSeqWarning"))
 
 
 @pytest.fixture(params=FAMILIES)

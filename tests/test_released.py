@@ -115,7 +115,7 @@ def test_an_overwritten_export_still_predicts_and_saves_no_mixture(copy, tmp_pat
         model.save(tmp_path / "m")
 
 
-@pytest.mark.parametrize(("version", "name"), [(1, "model-v2-auto")])
+@pytest.mark.parametrize(("version", "name"), [(1, "model-v2-auto"), (2, "model-v3-auto")])
 def test_a_released_journal_resumes(cli, copy, tmp_path, texts_read, version, name):
     folder, data = copy(name), RELEASED / "journal.csv"
     for file in folder.iterdir():  # version 1 knows its model by these times
@@ -124,7 +124,7 @@ def test_a_released_journal_resumes(cli, copy, tmp_path, texts_read, version, na
     err = cli("predict", folder, data, "-o", tmp_path / "out.csv")[2]
     assert "Resuming after 512 rows" in err
     assert "unknown tokens in 1 row" in err
-    assert len(texts_read["sentence"]) == 8
+    assert len(texts_read["t5"]) == 8
     resumed = records((tmp_path / "out.csv").read_text("utf-8"))
     fresh = records(cli("predict", folder, data)[1])
     assert [row["prediction"] for row in resumed] == [row["prediction"] for row in fresh]

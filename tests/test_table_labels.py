@@ -33,6 +33,7 @@ def labelled(tmp_path):
     "both",
     ["app; fee", "fee;app;", "app, Fee", "app|fee", "app#fee", "['app', 'fee']", '["fee","app"]'],
 )
+@pytest.mark.filterwarnings("ignore:.*differ only in spelling")
 def test_every_way_of_writing_several_labels(labelled, both):
     examples = read_training(labelled(both, "fee", "", "-", "[]", multi_label=True))
     assert label_sets(examples) == [["app", "fee"], ["fee"], [], []]
@@ -80,7 +81,8 @@ def test_a_column_for_each_class(tmp_path, yes, no):
     path = saved(tmp_path / "t.csv", f"text,joy,awe\na,{yes},{yes}\nb,{yes},\nc,{no},{no}\nd,,\n")
     examples = read_training(Source(path, label=["joy", "awe"]))
     assert label_sets(examples) == [["awe", "joy"], ["joy"], []]
-    known = read_known(Source(path), examples.fields, examples.classes, multi_label=True)
+    with pytest.warns(AutoSeqWarning, match="left out 1 row"):
+        known = read_known(Source(path), examples.fields, examples.classes, multi_label=True)
     assert known.label_sets == examples.label_sets
 
 

@@ -79,6 +79,7 @@ SAME_TABLE = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:.*a quotation mark makes one cell")
 @pytest.mark.parametrize("name", SAME_TABLE)
 def test_every_way_of_saving_gives_the_same_rows(file, name):
     assert pairs(file(name, SAME_TABLE[name])) == ROWS
