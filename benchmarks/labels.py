@@ -34,7 +34,7 @@ from autoseq._label.start import labelling_page
 from autoseq._label.table import LabelTable
 from autoseq._library.training import TrainingTables
 from autoseq._methods.fitting import fit_model
-from harness import Result, measure, print_markdown
+from harness import Result, measure, print_markdown, timed
 
 TASKS = (
     *("subj", "cr", "counterfactual", "scicite"),
@@ -45,7 +45,7 @@ TABLE_ROWS, TEST_ROWS, PICKED, MORE = 400, 200, 60, 96
 # The simulated user is quick, so the model refits only after this many answers.
 ANSWERS_A_REFIT = 2
 FLIPPED, FLIPPED_TASKS = 0.1, ("subj", "cr", "emotion", "trec")
-LATENCY_ROWS, LATENCY_ANSWERS, SECONDS_AN_ANSWER = 5000, 150, 0.3
+LATENCY_ROWS, LATENCY_ANSWERS, SECONDS_AN_ANSWER = 5000, 100, 0.3
 
 
 def sampled(file: Path, rows: int) -> dict[Text, str]:
@@ -156,7 +156,7 @@ def flips(data: Path, work: Path, method: str) -> None:
 
 
 def time_answers(data: Path, method: str) -> Result:
-    """From sending a label to having the next row, while the model reads and refits."""
+    """From sending a label to having the next row, while the model loads, reads and refits."""
     truth = sampled(data / "trec/test.jsonl", LATENCY_ROWS)
     truth |= sampled(data / "trec/train.jsonl", LATENCY_ROWS)
     truth |= sampled(data / "emotion/train.jsonl", LATENCY_ROWS - len(truth))
@@ -166,26 +166,29 @@ def time_answers(data: Path, method: str) -> Result:
             labelling_page(tables, Settings(method), to, 0, Progress()) as page,
             httpx.Client(base_url=page.server.address, trust_env=False, timeout=60) as client,
         ):
-            row, seconds = client.get("api/next").json()["row"], []
-            for _ in range(LATENCY_ANSWERS):
+
+            def answer() -> float:
+                key = client.get("api/next").json()["row"]["key"]
                 time.sleep(SECONDS_AN_ANSWER)
-                label = truth[page.session.table.by_key[row["key"]].text]
-                body, started = {"row": row["key"], "labels": [], "new": label}, time.perf_counter()
-                row = client.post("api/label", json=body).json()["row"]
-                seconds.append(time.perf_counter() - started)
-            advice = page.session.learner.advice
-    return {"rows": len(truth), "seconds": seconds, "read": len(advice.places) if advice else 0}
+                body = {"row": key, "labels": [], "new": truth[page.session.table.by_key[key].text]}
+                with timed() as result:
+                    client.post("api/label", json=body).raise_for_status()
+                return result["seconds"]
+
+            early = [answer() for _ in range(LATENCY_ANSWERS)]
+            while page.session.learner.activity and not page.session.worker.problem:
+                time.sleep(1)
+            late = [answer() for _ in range(LATENCY_ANSWERS)]
+    return {"seconds": {"From the start": early, f"With all {len(truth):,} rows read": late}}
 
 
 def latency(data: Path, work: Path, method: str) -> None:
-    result = measure(work, f"labels-latency-{method}", time_answers, data, method)
-    times = [f"{1000 * own:.0f} ms" for own in np.quantile(result["seconds"], [0.5, 0.95, 1])]
-    print_markdown(
-        [
-            ["Rows", "Read by the last refit", "Median", "95th percentile", "Slowest"],
-            [f"{result['rows']:,}", f"{result['read']:,}", *times],
-        ]
-    )
+    seconds = measure(work, f"labels-latency-{method}", time_answers, data, method)["seconds"]
+    rows = [
+        [when, *(f"{1000 * own:.0f} ms" for own in np.quantile(times, [0.5, 0.95, 1]))]
+        for when, times in seconds.items()
+    ]
+    print_markdown([["Answers", "Median", "95th percentile", "Slowest"], *rows])
 
 
 PARTS = {"picks": picks, "flips": flips, "latency": latency}
