@@ -45,7 +45,7 @@ TABLE_ROWS, TEST_ROWS, PICKED, MORE = 400, 200, 60, 96
 # The simulated user is quick, so the model refits only after this many answers.
 ANSWERS_A_REFIT = 2
 FLIPPED, FLIPPED_TASKS = 0.1, ("subj", "cr", "emotion", "trec")
-LATENCY_ROWS, LATENCY_ANSWERS, SECONDS_AN_ANSWER = 5000, 100, 0.3
+LATENCY_ROWS, LATENCY_ANSWERS, SECONDS_AN_ANSWER = 5000, 150, 0.3
 
 
 def sampled(file: Path, rows: int) -> dict[Text, str]:
