@@ -153,3 +153,10 @@ def test_more_labels_after_the_first_rows_repeat_no_search(tiny, monkeypatch):
     first = tiny().fit(texts[:34], labels[:34])
     monkeypatch.delattr("autoseq._paper.search.candidates.CandidateSearch.run")
     assert tiny().fit(texts, labels).phrases_ == first.phrases_
+
+
+def test_a_codebook_class_with_no_labels_keeps_its_rows():
+    texts, labels = rows_of(["good", "bad", "enough"], 40)
+    given = [label if row < 24 and label != "enough" else None for row, label in enumerate(labels)]
+    model = AutoSeqClassifier(method="encoder", classes=["bad", "enough", "good"]).fit(texts, given)
+    assert np.mean(model.predict(texts[2::3]) == "enough") > 0.8

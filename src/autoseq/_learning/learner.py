@@ -8,13 +8,11 @@ import numpy as np
 from autoseq._learning.evidence import Evidence, Heads, pool_logits
 from autoseq._learning.folds import Folds
 from autoseq._learning.logistic import Linear
-from autoseq._learning.self_training import self_trained
+from autoseq._learning.self_training import self_trained, shifted_to_shares
 from autoseq._learning.shares import estimate_shares
 from autoseq._learning.stacking import Weights, small_class_bias, stack
 from autoseq._model.tasks import MultiLabel, SingleLabel, Task
 
-# Where some class has no labelled row, each counts as having this many more.
-UNSEEN_ROWS = 8
 # With fewer, the estimated class shares are mostly noise, and so are guesses that follow them.
 POOL_ROWS_A_CLASS = 20
 
@@ -51,12 +49,17 @@ def learn(
     pool_rows = len(next(iter(evidence.values())).pool)
     uses_pool = isinstance(task, SingleLabel) and pool_rows >= POOL_ROWS_A_CLASS * targets.shape[1]
     shares = learner.labelled_shares if class_shares is None else class_shares
-    if uses_pool and class_shares is None:
+    # Heads that know nothing of a class give its rows to the others, and would call it rare.
+    sizes = targets[folds.train].sum(0)
+    is_partial = bool(sizes.any() and not sizes.all())
+    if uses_pool and class_shares is None and not is_partial:
         shares = estimate_shares(pool_logits(evidence, heads), shares)
 
     def finished(heads: Heads, weights: Weights, rows: Sequence[int]) -> Heads:
         if not uses_pool:
             return heads
+        if is_partial:
+            heads = shifted_to_shares(evidence, heads, shares, np.log(shares))
         return self_trained(task, evidence, targets, rows, heads, weights, shares)
 
     # A fold sets its weights and guesses without its own rows, whose labels would leak otherwise.
@@ -144,4 +147,5 @@ def _labelled_shares(task: Task, targets: np.ndarray) -> np.ndarray:
     if counts.all():
         return counts / len(targets)
     # A class with no rows yet is not one that never occurs.
-    return (counts + UNSEEN_ROWS) / (counts + UNSEEN_ROWS).sum()
+    counts = np.where(counts > 0, counts, counts.sum() / max(1, np.count_nonzero(counts))) + 1
+    return counts / counts.sum()

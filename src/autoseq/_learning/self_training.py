@@ -35,11 +35,16 @@ def self_trained(
     }
     after = pool_logits(evidence, trained)
     scale = _spread(before) / max(_spread(after), 1e-9)
-    shift = shift_to_shares(scale * after, softmax(before + log_prior).mean(0)) - log_prior
-    return {
-        name: Linear(scale * head.weight, scale * head.bias + shift / len(trained))
-        for name, head in trained.items()
-    }
+    trained = {name: head.scaled(scale) for name, head in trained.items()}
+    return shifted_to_shares(evidence, trained, softmax(before + log_prior).mean(0), log_prior)
+
+
+def shifted_to_shares(
+    evidence: Mapping[str, Evidence], heads: Heads, wanted: np.ndarray, log_prior: np.ndarray
+) -> Heads:
+    """Heads whose mean probabilities on the pool are `wanted`, once the prior is added."""
+    shift = shift_to_shares(pool_logits(evidence, heads), wanted) - log_prior
+    return {name: Linear(h.weight, h.bias + shift / len(heads)) for name, h in heads.items()}
 
 
 def surest_guesses(probabilities: np.ndarray) -> np.ndarray:

@@ -27,8 +27,10 @@ def usable_pool(
     pool = _within_bytes(job)
     if job.has_codebook and class_sizes(job).min() < ROWS_TO_COMPARE:
         return pool, []
-    if not pool or not isinstance(job.task, SingleLabel):
+    if not pool:
         return [], []
+    if not isinstance(job.task, SingleLabel):
+        return [], ["Left out the unlabelled rows, which help only where a row has one label."]
     if len(pool) < POOL_ROWS_A_CLASS * len(job.task.classes):
         return [], [
             f"Left out {counted(len(pool), 'unlabelled row')}: too few to learn from, at under "
