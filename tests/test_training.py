@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autoseq import AutoSeqError, AutoSeqWarning, load
+from autoseq._backbones.pytorch.rounded import rounding_is_faster
 from autoseq._backbones.t5.checkpoint import from_transformers
 from autoseq._backbones.t5.scoring import score_encoded
 from autoseq._core.progress import Progress, ignore
@@ -28,7 +29,7 @@ from autoseq._paper.training.loop import Optimiser
 from autoseq._paper.training.lora import Lora
 from autoseq._paper.training.losses import contrast_loss, token_loss
 from autoseq._paper.training.snapshots import RECENCY, RunningAverage
-from autoseq._paper.training.t5 import TrainableT5
+from autoseq._paper.training.t5 import TrainableT5, rounded_steps
 from autoseq._paper.training.trainable import InPlaceWeights
 from autoseq._paper.validation import (
     ValidationResult,
@@ -354,3 +355,27 @@ def test_the_paper_preset_runs_appendix_b(tiny, checkpoint, monkeypatch, has_dev
     assert steps[4:120:4] == runs
     assert [rate for _, rate in steps[4:8]] == [6e-5, 4.5e-5, 3e-5, 1.5e-5]
     assert (len(steps) > 120) != has_dev
+
+
+@pytest.mark.skipif(not rounding_is_faster(CPU.device), reason="needs AVX-512 with bfloat16")
+def test_rounded_steps_follow_the_exact_gradients_and_leave_the_scores_exact():
+    network = from_transformers(tiny_t5("original"), CPU)
+    parameters = Lora(network, 0, seed=0).parameters()
+    trainable = TrainableT5(network, [[5, 6, 7, 1], [8, 9, 1]], frozen_layers=0)
+    targets = [[10, 11], [12, 11]]
+
+    def gradients_and_scores():
+        with torch.enable_grad(), torch.random.fork_rng():
+            torch.manual_seed(0)
+            network.train()
+            loss = token_loss(trainable, [0, 1], targets)([0, 1])
+        network.eval()
+        gradients = torch.cat([g.flatten() for g in torch.autograd.grad(loss, parameters)])
+        return gradients, trainable.shared_scores([0, 1], targets, ignore)
+
+    exact, exact_scores = gradients_and_scores()
+    with rounded_steps(network):
+        rounded, scores = gradients_and_scores()
+    assert 0 < (rounded - exact).norm() < 0.1 * exact.norm()
+    assert np.array_equal(scores, exact_scores)
+    assert torch.equal(gradients_and_scores()[0], exact)

@@ -18,6 +18,7 @@ from autoseq._paper.schedule import BATCH, Schedule
 from autoseq._paper.training.batches import balanced_batches
 from autoseq._paper.training.loop import Optimiser
 from autoseq._paper.training.snapshots import RunningAverage, Snapshot, restore, snapshot, swap
+from autoseq._paper.training.t5 import rounded_steps
 from autoseq._paper.training.trainable import TunedWeights
 from autoseq._paper.validation import (
     ValidationResult,
@@ -39,13 +40,17 @@ def tune_quickly(
 ) -> Tuned:
     parameters = weights.parameters()
     run = _Run(objective, progress, parameters, partition=partition, schedule=schedule, seed=seed)
-    if schedule.validates_untrained and len(set(objective.labels)) <= FEW_CLASSES:
-        untrained = snapshot(parameters)
-        tuned = run.unless_worse_than(untrained, run.trained())
-    else:
+    untrained = snapshot(parameters) if _validates_untrained(objective, schedule) else None
+    with rounded_steps(objective.trainable.network):
         tuned = run.trained()
+    if untrained is not None:
+        tuned = run.unless_worse_than(untrained, tuned)
     weights.finish()
     return tuned
+
+
+def _validates_untrained(objective: Objective, schedule: Schedule) -> bool:
+    return schedule.validates_untrained and len(set(objective.labels)) <= FEW_CLASSES
 
 
 class _Run:

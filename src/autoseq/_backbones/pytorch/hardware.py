@@ -53,21 +53,21 @@ class _OneDnnProduct(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, inputs: Tensor, weight: Tensor) -> Tensor:
         context.save_for_backward(inputs if weight.requires_grad else None, weight)
-        return _onednn(inputs, weight)
+        return onednn(inputs, weight)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None]:
         inputs, weight = context.saved_tensors
         for_inputs, for_weight = context.needs_input_grad
         # On transposed operands, oneDNN keeps its lead only with AVX-512.
-        product = _onednn if torch.backends.cpu.get_cpu_capability() == "AVX512" else plain_product
+        product = onednn if torch.backends.cpu.get_cpu_capability() == "AVX512" else plain_product
         return (
             product(gradient, weight.T) if for_inputs else None,
             product(gradient.T, inputs.T) if for_weight else None,
         )
 
 
-def _onednn(inputs: Tensor, weight: Tensor) -> Tensor:
+def onednn(inputs: Tensor, weight: Tensor) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(inputs.contiguous(), weight, None, "none", [], "")
 
 
@@ -108,7 +108,7 @@ def choose_hardware(name: str | None) -> Hardware:
         memory = torch.cuda.get_device_properties(device).total_memory
         return Hardware(device, bfloat16_product if native else plain_product, memory // 6, 16384)
     if device.type == "cpu" and _onednn_is_faster():
-        _bound_onednn_caches()
+        bound_onednn_caches()
         return Hardware(device, onednn_product)
     return Hardware(device, plain_product)
 
@@ -122,7 +122,7 @@ def _onednn_is_faster() -> bool:
     )
 
 
-def _bound_onednn_caches() -> None:
+def bound_onednn_caches() -> None:
     """oneDNN and PyTorch each keep 1,024 compiled kernels, of about 0.6 MB, one for each shape.
 
     Packed rows give nearly every batch a new shape. Both read their size at the first product.

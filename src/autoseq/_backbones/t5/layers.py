@@ -51,10 +51,15 @@ class Dense(nn.Module):
         super().__init__()
         self.weight = nn.Parameter(torch.empty(outputs, inputs))
         self.kernel: Kernel = plain_product
+        # Stands in for the product in training steps, where its rounding is lost in the dropout.
+        self.rounded: Callable[[Tensor], Tensor] | None = None
         self.correction: nn.Module | None = None
 
     def forward(self, inputs: Tensor) -> Tensor:
-        outputs = self.kernel(inputs, self.weight)
+        if self.training and self.rounded is not None:
+            outputs = self.rounded(inputs)
+        else:
+            outputs = self.kernel(inputs, self.weight)
         return outputs if self.correction is None else outputs + self.correction(inputs)
 
 

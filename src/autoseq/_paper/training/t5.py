@@ -1,11 +1,14 @@
 """T5 in training. Its frozen lower encoder layers run once a row, as far as memory allows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from autoseq._backbones.pytorch.rounded import RoundedWeight, rounding_is_faster
+from autoseq._backbones.t5.layers import Dense
 from autoseq._backbones.t5.network import Encoded, Network
 from autoseq._backbones.t5.scoring import Scorer
 from autoseq._backbones.t5.tree import Tree
@@ -58,3 +61,22 @@ class TrainableT5:
                 self._started |= fresh
         states = [fresh[index] if index in fresh else self._started[index] for index in indices]
         return network.finish_encoding(states, layers)
+
+
+@contextmanager
+def rounded_steps(network: nn.Module) -> Iterator[None]:
+    """Training steps round the weights that do not learn. Whatever is scored stays exact."""
+    layers = [
+        layer
+        for layer in network.modules()
+        if isinstance(layer, Dense)
+        and not layer.weight.requires_grad
+        and rounding_is_faster(layer.weight.device)
+    ]
+    for layer in layers:
+        layer.rounded = RoundedWeight(layer.weight)
+    try:
+        yield
+    finally:
+        for layer in layers:
+            layer.rounded = None
