@@ -77,9 +77,8 @@ def test_a_codebook_and_2000_answers_give_the_true_shares(run_page, table, tmp_p
     rows = [row for row in range(2800) if labels[row] == "bad" or row < 1200]
     random.Random(0).shuffle(rows)
     table("answers.csv", answer=[texts[row] for row in rows])
-    table(
-        "checked.csv", answer=[texts[r] for r in rows[:100]], label=[labels[r] for r in rows[:100]]
-    )
+    checked = sorted(rows, key=labels.__getitem__)[::20]  # at the table's own shares
+    table("checked.csv", answer=[texts[r] for r in checked], label=[labels[r] for r in checked])
 
     printed = run_page(CODEBOOK)
     assert "no estimate" in printed

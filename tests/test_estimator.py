@@ -263,6 +263,8 @@ def test_phrases_with_identical_tokens_are_both_named(tiny):
         tiny(phrases={"bad": "猫", "good": "犬"}).fit(TEXTS, LABELS)
 
 
+# A random network on a few rows may well be guessing.
+@pytest.mark.filterwarnings("ignore:The estimated:autoseq.AutoSeqWarning")
 @pytest.mark.parametrize("method", METHODS)
 def test_a_class_with_one_row_is_learnt_with_a_warning(tiny, method):
     with pytest.warns(AutoSeqWarning, match="'other'.*could not be validated"):

@@ -53,7 +53,7 @@ def test_a_grid_equals_a_serial_one_although_a_worker_is_killed(cli, address, ch
         found = {
             f.name: json.loads(f.read_bytes())["measured"] for f in (tmp_path / name).iterdir()
         }
-        return {f: {k: v for k, v in r.items() if "seconds" not in k} for f, r in found.items()}
+        return {f: {k: v for k, v in r.items() if "second" not in k} for f, r in found.items()}
 
     killed, finished = [], threading.Event()
     threading.Thread(target=kill_a_worker, args=("_run_remotely", killed, finished)).start()

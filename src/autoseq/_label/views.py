@@ -30,7 +30,7 @@ def overview(session: Session, filler: Filler) -> Json:
     sizes, weak = labels.sizes(), advice.weak if advice else []
     return {
         "table": table.labelling.table.path.name,
-        "stored_in": str(session.log.path),
+        "stored_in": session.log.path.name,
         "output": str(filler.destination.table),
         "model": str(filler.destination.model),
         "multi_label": table.multi_label,

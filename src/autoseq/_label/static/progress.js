@@ -11,7 +11,7 @@ function drawCounts(view) {
   document.title = `Label ${view.table}`;
   find("#table").textContent = view.table;
   find("#count").textContent = `${view.labelled.toLocaleString("en")} of ${counted(view.rows, "text")} labelled`;
-  find("#stored").textContent = `Each label is saved at once, in ${view.stored_in}. Your table is never changed.`;
+  find("#stored").textContent = `Each label is saved at once, in ${view.stored_in} beside the output. Your table is never changed.`;
   find("#destination").textContent =
     `This writes your labels and the model's to ${view.output}, and saves the model in ${view.model}.`;
 }
