@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 Result = dict[str, Any]
+# Peers' accuracy does not change with autoseq, so each such run is paid for once.
+PEER_RUNS = Path(__file__).parent / "results" / "peers"
 
 
 def measure(work: Path, name: str, job: Callable[..., Result], *arguments: Any) -> Result:

@@ -1,9 +1,8 @@
-"""Kinds of task beside one label a row. Usage: kinds.py DATA WORK_FOLDER METHOD PART...
+"""Tables unlike the usual. Usage: kinds.py DATA WORK_FOLDER METHOD PART...
 
-The parts are several-labels, other, codebook, long, count and natural.
+The parts are other, long, count and natural.
 """
 
-import json
 import random
 import sys
 from collections.abc import Iterator
@@ -15,8 +14,8 @@ import numpy as np
 from autoseq import AutoSeqClassifier
 from autoseq._trust import counting
 from harness import Result, measure, print_markdown
+from samples import SEEDS, drawn, rows_of
 
-SEEDS = (13, 21, 42)
 FILLER = [
     "This message and any attachments are meant only for the person to whom they are addressed.",
     "If you have received it by mistake, please tell the sender and then delete it.",
@@ -29,63 +28,6 @@ FILLER = [
 ]
 
 
-def rows_of(folder: Path, part: str, most: int | None = None) -> tuple[list[str], list[Any]]:
-    """In one shuffled order."""
-    rows = [json.loads(line) for line in (folder / f"{part}.jsonl").read_bytes().splitlines()]
-    random.Random(0).shuffle(rows)
-    rows = rows[:most]
-    return [row["text"] for row in rows], [row.get("labels", row.get("label")) for row in rows]
-
-
-def drawn(
-    texts: list[str], labels: list[Any], seed: int, count: int, each: bool = False
-) -> tuple[list[str], list[Any], list[str]]:
-    """`count` rows or, with `each`, that many of each class. Also the other texts."""
-    groups: dict[Any, list[int]] = {}
-    for row in random.Random(seed).sample(range(len(texts)), len(texts)):
-        groups.setdefault(labels[row] if each else None, []).append(row)
-    chosen = [row for group in groups.values() for row in group[:count]]
-    rest = [text for row, text in enumerate(texts) if row not in set(chosen)]
-    return [texts[row] for row in chosen], [labels[row] for row in chosen], rest
-
-
-def several_labels(data: Path, method: str) -> Iterator[list[Any]]:
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.metrics import f1_score
-    from sklearn.multiclass import OneVsRestClassifier
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import MultiLabelBinarizer, StandardScaler
-
-    from autoseq._backbones.pytorch.hardware import choose_hardware
-    from autoseq._backbones.sentence.published import MINI_LM_12, open_sentence_encoder
-
-    encoder = open_sentence_encoder(MINI_LM_12, choose_hardware("cpu"))
-
-    def embed(texts: list[str]) -> np.ndarray:
-        return encoder.read([(text,) for text in texts], lambda _: None)["sentence"]
-
-    yield ["Task", "autoseq", "One against the rest", "Rows a second"]
-    for task, count in (
-        ("restaurant_aspects", 64),
-        ("nlupp_banking", 200),
-        ("goemotions_ekman", 100),
-    ):
-        pool, (test, truth) = rows_of(data / task, "train", 400), rows_of(data / task, "test", 200)
-        matrix, scores = MultiLabelBinarizer().fit(pool[1] + truth), []
-        for seed in SEEDS:
-            texts, labels, _ = drawn(*pool, seed, count)
-            model = AutoSeqClassifier(method=method, classes=list(matrix.classes_)).fit(
-                texts, labels
-            )
-            peer = make_pipeline(StandardScaler(), OneVsRestClassifier(LogisticRegression()))
-            peer.fit(embed(texts), matrix.transform(labels))
-            answers = matrix.transform(model.predict(test)), peer.predict(embed(test))
-            scores.append(
-                [f1_score(matrix.transform(truth), own, average="micro") for own in answers]
-            )
-        yield [task, *(100 * np.mean(scores, 0)), model._model.rows_per_second]
-
-
 def other(data: Path, method: str) -> Iterator[list[Any]]:
     model = AutoSeqClassifier(method=method, other="oos").fit(*rows_of(data / "clinc150", "train"))
     texts, truth = rows_of(data / "clinc150", "test")
@@ -93,21 +35,6 @@ def other(data: Path, method: str) -> Iterator[list[Any]]:
     yield ["Out of scope, turned away", "In scope, turned away", "In scope, right"]
     turned_away = [np.mean(answers[rows] == "oos") for rows in (is_other, ~is_other)]
     yield [100 * share for share in (*turned_away, np.mean((answers == truth)[~is_other]))]
-
-
-def codebook(data: Path, method: str) -> Iterator[list[Any]]:
-    yield ["Task", "Classes", "Accuracy with no labels", "Rows a second"]
-    for task in ("subj", "cr", "stackoverflow", "banking77"):
-        texts, labels = rows_of(data / task, "train", 600)
-        test, truth = rows_of(data / task, "test", 200)
-        classes = sorted({*labels, *truth})
-        model = AutoSeqClassifier(method=method, classes=classes).fit(texts)
-        yield [
-            task,
-            str(len(classes)),
-            100 * model.score(test, truth),
-            model._model.rows_per_second,
-        ]
 
 
 def long(data: Path, method: str) -> Iterator[list[Any]]:
@@ -172,10 +99,7 @@ def natural(data: Path, method: str) -> Iterator[list[Any]]:
         yield [task, *(100 * np.mean(runs, 0))]
 
 
-PARTS = {
-    part.__name__.replace("_", "-"): part
-    for part in (several_labels, other, codebook, long, count, natural)
-}
+PARTS = {part.__name__: part for part in (other, long, count, natural)}
 
 
 def run_part(part: str, data: Path, method: str) -> Result:

@@ -26,6 +26,14 @@ Predictor = Callable[[Sequence[tuple[str, ...]]], np.ndarray]
 
 
 def fit_setfit(train: Rows, seed: int, device: str | None) -> Predictor:
+    targets = np.unique(train.labels, return_inverse=True)[1].tolist()
+    return tuned_setfit(train.texts, targets, seed, device)
+
+
+def tuned_setfit(
+    texts: Sequence[tuple[str, ...]], targets: list[Any], seed: int, device: str | None
+) -> Predictor:
+    """A target is a class's index or, with several labels a row, a list of zeros and ones."""
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
     from transformers import ProgressCallback
@@ -33,11 +41,13 @@ def fit_setfit(train: Rows, seed: int, device: str | None) -> Predictor:
     from autoseq._backbones.pytorch.hardware import choose_hardware, plain_product
     from autoseq._bench.unpadding import skipping_padding
 
+    strategy = "one-vs-rest" if isinstance(targets[0], list) else None
     with _no_progress_bars():
-        model = SetFitModel.from_pretrained(SENTENCE_MODEL, device=device)
+        model = SetFitModel.from_pretrained(
+            SENTENCE_MODEL, device=device, multi_target_strategy=strategy
+        )
     separator = f" {model.model_body.tokenizer.sep_token} "
-    targets = np.unique(train.labels, return_inverse=True)[1].tolist()
-    dataset = Dataset.from_dict({"text": _joined(train.texts, separator), "label": targets})
+    dataset = Dataset.from_dict({"text": _joined(texts, separator), "label": targets})
     network = model.model_body[0].auto_model
     # The peer gets our matrix product too, unless that would round it to bf16.
     kernel = choose_hardware("cpu").kernel if network.device.type == "cpu" else plain_product
