@@ -1,7 +1,8 @@
 """`fill` on a long table, against its teacher alone. Usage: fill.py DATA/TASK WORK_FOLDER [ROWS]
 
 No task has so many rows, so each of its pool's texts comes several times, behind a ticket number.
-The test rows come once. The teacher's time is extrapolated from them. The feature cache is off.
+The test rows come once. The teacher's time is extrapolated from them. Each way starts with no
+cached feature.
 """
 
 import csv
@@ -9,6 +10,8 @@ import os
 import sys
 from itertools import cycle, islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from autoseq import AutoSeqClassifier, fill
 from autoseq._data.writing import write_table
@@ -57,11 +60,15 @@ def taught(folder: Path, rows: int) -> Result:
 
 
 def main(folder: Path, work: Path, rows: int) -> None:
-    os.environ["AUTOSEQ_CACHE"] = "off"
+    def uncached(name: str, *job: Any) -> Result:
+        with TemporaryDirectory() as cache:
+            os.environ["AUTOSEQ_CACHE"] = cache
+            return measure(work, name, *job)
+
     work.mkdir(parents=True, exist_ok=True)
     runs = {
-        "`fill`": measure(work, "filled", filled, folder, rows, work),
-        "`fit` and `predict`, extrapolated": measure(work, "taught", taught, folder, rows),
+        "`fill`": uncached("filled", filled, folder, rows, work),
+        "`fit` and `predict`, extrapolated": uncached("taught", taught, folder, rows),
     }
     table = [[way, cost(run), f"{100 * run['accuracy']:.1f}"] for way, run in runs.items()]
     print_markdown([["Way", "Cost", "Accuracy"], *table])

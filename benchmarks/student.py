@@ -11,7 +11,7 @@ from pathlib import Path
 from deploy import open_model, prepare_setfit
 from harness import Result, measure, print_markdown
 
-TEST_ROWS, TIMED_ROWS = 500, 100
+TEST_ROWS, TIMED_ROWS = 500, 200
 
 
 def distilled(folder: Path, shots: int, pool_rows: int, work: Path) -> Result:
@@ -21,14 +21,14 @@ def distilled(folder: Path, shots: int, pool_rows: int, work: Path) -> Result:
     split = load_split(folder, 13, shots, TEST_ROWS)
     train, pool = (split.train.texts, split.train.labels), split.pool[:pool_rows]
     teacher = AutoSeqClassifier(device="cpu").fit(*train, pool=pool)
-    student = teacher.distill(pool)
-    teacher.save(work / "teacher")
-    student.save(work / "student")
+    students = {"student": teacher.distill(pool), "table": teacher.distill(pool, token_table=True)}
     AutoSeqClassifier(method="encoder", device="cpu").fit(*train).save(work / "encoder")
-    result: Result = {"agreement": student.agreement_, "estimate": student.estimate_}
-    for name, model in (("teacher", teacher), ("student", student)):
+    result: Result = {}
+    for name, model in {"teacher": teacher, **students}.items():
+        model.save(work / name)
         figures = model.evaluate(split.test.texts, split.test.labels)
         result[name] = {key: figures[key] for key in ("accuracy", "macro_f1", "ece")}
+        result[name] |= {"estimate": model.estimate_, "agreement": vars(model).get("agreement_")}
     return result | {"texts": [text for (text,) in split.test.texts[:TIMED_ROWS]]}
 
 
@@ -41,19 +41,21 @@ def speed(folder: Path, texts: list[str]) -> Result:
 
 
 def main(data: Path, work: Path, pool_rows: int, tasks: list[str]) -> None:
-    table = [["Task", "Teacher", "Student", "Agreement", "Its 90% interval", "Calibration error"]]
+    table = [["Task", "Teacher", "Student", "Agreement", "Interval", "Token table", "Agreement"]]
     results = {}
     for task in tasks:
         name, _, shots = task.partition(":")
         arguments = data / name, int(shots or 16), pool_rows, work / name
         results[name] = own = measure(work, f"distilled-{name}", distilled, *arguments)
+        student, token_table = own["student"], own["table"]
         table.append(
             [
                 name,
-                *(f"{100 * own[model]['accuracy']:.1f}" for model in ("teacher", "student")),
-                f"{own['agreement']:.0%}",
-                f"{own['estimate']['low']:.0%} to {own['estimate']['high']:.0%}",
-                f"{own['student']['ece']:.3f}",
+                *(f"{100 * model['accuracy']:.1f}" for model in (own["teacher"], student)),
+                f"{student['agreement']:.0%}",
+                f"{student['estimate']['low']:.0%} to {student['estimate']['high']:.0%}",
+                f"{100 * token_table['accuracy']:.1f}",
+                f"{token_table['agreement']:.0%}",
             ]
         )
     print_markdown(table)
@@ -62,7 +64,7 @@ def main(data: Path, work: Path, pool_rows: int, tasks: list[str]) -> None:
     measure(work, "prepared-setfit", prepare_setfit, data / first, work / first)
     speeds = {
         name: measure(work, f"speed-{name}", speed, work / first / name, results[first]["texts"])
-        for name in ("setfit", "teacher", "encoder", "student")
+        for name in ("setfit", "teacher", "encoder", "student", "table")
     }
     table = [["Model", "Rows a second", "Against SetFit", "On disk", "Memory"]]
     for name, own in speeds.items():

@@ -5,14 +5,16 @@ import pickle
 from itertools import product
 
 import numpy as np
+import onnx
 import pytest
 import torch
+from transformers import AutoModel
 
 from autoseq import AutoSeqError, load
 from autoseq._backbones.sentence.published import open_bert_encoder
 from autoseq._core.progress import Progress, ignore
 from autoseq._learning.logistic import Linear
-from autoseq._methods.distill import student, tuning
+from autoseq._methods.distill import encoders, tuning
 from autoseq._methods.distill.honesty import students_held_out
 from autoseq._model.predictions import Predictions
 from autoseq._model.summary import HeldOut
@@ -29,7 +31,7 @@ POOL = [
 def test_a_student_is_a_model_like_any_other(
     cli, saved, fitted, table, train, sentence_model, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(student, "SMALL_POOL_MODEL", sentence_model)
+    monkeypatch.setattr(encoders, "FEW_CLASSES_MODEL", sentence_model)
     small = tmp_path / "small"
     code, out, err = cli("distill", saved, table("pool.csv", text=POOL), "-o", small, "--json")
     assert code == 0, err
@@ -50,6 +52,29 @@ def test_a_student_is_a_model_like_any_other(
     assert [
         row["prediction"] for row in records(cli("predict", tmp_path / "copy", train)[1])
     ] == LABELS
+
+
+def test_a_token_table_is_offered_where_it_keeps_up(
+    cli, saved, table, sentence_model, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(encoders, "FEW_CLASSES_MODEL", sentence_model)
+    command = "distill", saved, table("pool.csv", text=POOL), "-o"
+    assert "With --token-table it would agree on 100%" in cli(*command, tmp_path / "tuned")[1]
+    assert "--token-table" not in cli(*command, tmp_path / "table", "--token-table")[1]
+    assert load(tmp_path / "table").predict(TEXTS).tolist() == LABELS
+    graphs = [onnx.load(tmp_path / name / "sentence.sentence.onnx") for name in ("tuned", "table")]
+    attends = [any(node.op_type == "Softmax" for node in own.graph.node) for own in graphs]
+    assert attends == [True, False]
+
+
+@pytest.mark.parametrize("layers", [0, 1, 9])
+def test_the_lowest_layers_give_the_librarys_hidden_states(sentence_model, layers):
+    encoder = open_bert_encoder(sentence_model, CPU).lowest(layers)
+    tokens = torch.tensor(encoder.tokenizer.tokens([(TEXTS[0],)]))
+    states = AutoModel.from_pretrained(sentence_model)(tokens, output_hidden_states=True)
+    wanted = torch.nn.functional.normalize(states.hidden_states[: layers + 1][-1].mean(1))
+    found = encoder.read([(TEXTS[0],)], ignore)["sentence"]
+    np.testing.assert_allclose(found, wanted.numpy(force=True), atol=1e-5)
 
 
 def test_a_small_pool_and_the_teachers_own_folder_are_refused(cli, saved, fitted, train):

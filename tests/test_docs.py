@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from autoseq._methods import auto
-from autoseq._methods.distill import student
+from autoseq._methods.distill import encoders
 from autoseq._paper import searching, startup
 from tiny import records, rows_of
 
@@ -30,7 +30,7 @@ def run_page(cli, checkpoint, sentence_model, tmp_path, monkeypatch):
     """Runs a page's examples in an empty folder, and gives what its commands printed."""
     for module, name in ((auto, "MODEL"), (startup, "MODEL"), (searching, "SEARCH_MODEL")):
         monkeypatch.setattr(module, name, checkpoint)
-    monkeypatch.setattr(student, "SMALL_POOL_MODEL", sentence_model)
+    monkeypatch.setattr(encoders, "FEW_CLASSES_MODEL", sentence_model)
     monkeypatch.chdir(tmp_path)
 
     def run_line(line):

@@ -11,6 +11,7 @@ import pytest
 import autoseq
 from autoseq._library import bulk, distilling
 from autoseq._library.filling import answering
+from autoseq._methods.distill.student import Student
 from autoseq._model.model import Model
 from tiny import LABELS, TEXTS, records
 
@@ -146,7 +147,7 @@ def test_a_long_table_goes_to_a_student_that_keeps_up(
             n: replace(h, weight=h.weight / 9, bias=h.bias / 9) for n, h in teacher.heads.items()
         }
         summary = replace(teacher.summary, method="distill")
-        return distilling.Student(replace(teacher, heads=heads, summary=summary), agreement)
+        return Student(replace(teacher, heads=heads, summary=summary), agreement, 0)
 
     def confidences(name):
         return np.array([float(row["confidence"]) for row in written(tmp_path / name)[16:20]])

@@ -21,6 +21,13 @@ def distill(
     model_dir: options.ModelFolder,
     pool: Annotated[Path, Argument(metavar="POOL", help="A table of texts like the real ones.")],
     output: Annotated[Path, Option("-o", "--output", metavar="SMALL", help="Where to save.")],
+    token_table: Annotated[
+        bool,
+        Option(
+            "--token-table",
+            help="Average a vector for each token: many times as quick, but blind to word order.",
+        ),
+    ] = False,
     text: options.TextColumns = None,
     sheet: options.Sheet = None,
     seed: options.Seed = 0,
@@ -41,7 +48,7 @@ def distill(
     teacher = load_model(folder, None if folder.exported else device)
     source = Source(pool, text or (), encoding=encoding, sheet=sheet)
     texts = read_unlabelled(source, teacher.fields, SAMPLED_ROWS, seed)
-    student = distilling.distill(teacher, texts, seed, device, TerminalProgress())
+    student = distilling.distill(teacher, texts, seed, device, TerminalProgress(), token_table)
     save_model(student.model, output)
     megabytes = round(sum(file.stat().st_size for file in output.iterdir()) / 1e6, 1)
     if as_json:
@@ -55,6 +62,11 @@ def distill(
         )
         return
     show_quality(student.model)
+    if not token_table and distilling.would_a_token_table_do(student):
+        print(
+            f"With --token-table it would agree on {student.token_table_agreement:.0%}, "
+            "and predict many times as quickly."
+        )
     small = as_argument(output)
     print(f"\nSaved to {small} ({megabytes:.0f} MB). Next:")
     print(f"  autoseq evaluate {small} test.csv\n  autoseq serve {small}")

@@ -84,16 +84,18 @@ class Estimator(BaseEstimator):
         texts = [] if check is None else self._texts(check)
         return export_model(self._fitted(), Path(path), int8, texts, self._progress())
 
-    def distill(self, pool: Any) -> Self:
+    def distill(self, pool: Any, *, token_table: bool = False) -> Self:
         """A small, quick student of this model. Its `agreement_` says how well it keeps up.
 
         Parameters
         ----------
         pool : unlabelled texts like those to be classified; a few hundred at least
+        token_table : average a vector for each token: many times as quick, but blind to word order
         """
         teacher = self._fitted()
         texts = [text for text in self._texts(pool) if all(map(str.strip, text))]
-        student = distill(teacher, texts, teacher.summary.seed, self.device, self._progress())
+        seed = teacher.summary.seed
+        student = distill(teacher, texts, seed, self.device, self._progress(), token_table)
         estimator = clone(self)._adopt(student.model)
         estimator.agreement_ = student.agreement
         return estimator

@@ -1,34 +1,37 @@
 """A small, quick student of a model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from autoseq._core.errors import AutoSeqError, counted, warn
+from autoseq._core.errors import AutoSeqError, counted, option, warn
 from autoseq._core.extras import require
 from autoseq._core.progress import Progress
 from autoseq._data.examples import Text
 from autoseq._data.sampling import distinct_sample
 from autoseq._model.model import Model
 
+if TYPE_CHECKING:
+    from autoseq._methods.distill.student import Student
+
 # The teacher reads this many rows at most.
 POOL_ROWS = 2000
 LEAST_ROWS, AMPLE_ROWS = 50, 500
 # Below this, a student has not kept up with its teacher.
 GOOD_AGREEMENT = 0.85
-
-
-@dataclass(frozen=True)
-class Student:
-    model: Model
-    # With the teacher, on rows that the student did not learn from.
-    agreement: float
+# A table of token vectors is offered where its agreement is this near the student's.
+TOKEN_TABLE_LAG = 0.03
 
 
 def distill(
-    teacher: Model, pool: Sequence[Text], seed: int, device: str | None, progress: Progress
-) -> Student:
+    teacher: Model,
+    pool: Sequence[Text],
+    seed: int,
+    device: str | None,
+    progress: Progress,
+    token_table: bool = False,
+) -> "Student":
     require("Distilling", None, "torch", "onnx", "onnxscript")
     labelled = set(teacher.kept.texts if teacher.kept else ())
     texts = distinct_sample((text for text in pool if text not in labelled), POOL_ROWS, seed)
@@ -41,10 +44,20 @@ def distill(
     from autoseq._methods.distill.student import teach
 
     texts = [texts[row] for row in readable]
-    student = Student(*teach(teacher, texts, answers[readable], seed, device, progress))
+    student = teach(
+        teacher,
+        texts,
+        answers[readable],
+        token_table=token_table,
+        seed=seed,
+        device=device,
+        progress=progress,
+    )
     if student.agreement < GOOD_AGREEMENT:
         cause = "These classes may need the larger model."
-        if len(teacher.fields.text_names) > 1:
+        if token_table:
+            cause = f"These classes may depend on word order: leave {option('token_table')} out."
+        elif len(teacher.fields.text_names) > 1:
             cause = "A small encoder is poor at comparing two texts."
         elif len(texts) < AMPLE_ROWS:
             cause = f"It had only {counted(len(texts), 'row')}: give it {POOL_ROWS:,}."
@@ -53,6 +66,11 @@ def distill(
             "Evaluate it before you rely on it."
         )
     return student
+
+
+def would_a_token_table_do(student: "Student") -> bool:
+    least = max(GOOD_AGREEMENT, student.agreement - TOKEN_TABLE_LAG)
+    return student.token_table_agreement >= least
 
 
 def _check_size(rows: int) -> None:

@@ -3,7 +3,7 @@
 import json
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -49,6 +49,14 @@ class Bert(nn.Module):
         with room_on(hardware.device):
             self.to(hardware.device, torch.float32)
 
+    def lowest(self, layers: int) -> "Bert":
+        """A network of these layers alone, which shares their weights."""
+        dropped = tuple(f"encoder.layer.{layer}." for layer in range(layers, self.shape.layers))
+        kept = {
+            name: own.data for name, own in self.weights.items() if not name.startswith(dropped)
+        }
+        return Bert(replace(self.shape, layers=min(layers, self.shape.layers)), kept, self.hardware)
+
     def encode(self, rows: Sequence[Tokens]) -> tuple[Tensor, Packing]:
         tokens, packing = self.packed(rows)
         return self.forward(tokens, packing), packing
@@ -62,6 +70,7 @@ class Bert(nn.Module):
         return deque(self.each_layer(tokens, packing), maxlen=1).pop()
 
     def each_layer(self, tokens: Tensor, packing: Packing) -> Iterator[Tensor]:
+        """The tokens' own vectors, and then each layer's states."""
         positions = packing.pack(packing.present.cumsum(1) - 1) + self.shape.first_position
         states = (
             functional.embedding(tokens, self.weights[_WORDS])
@@ -69,6 +78,7 @@ class Bert(nn.Module):
             + self.weights["embeddings.token_type_embeddings.weight"][0]
         )
         states = self._dropout(self._norm(states, "embeddings.LayerNorm"))
+        yield states
         for layer in range(self.shape.layers):
             states = self._layer(states, packing, f"encoder.layer.{layer}")
             yield states

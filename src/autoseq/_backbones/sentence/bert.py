@@ -56,6 +56,10 @@ class BertSentenceEncoder(Backbone):
             advance(len(batch))
         return features
 
+    def lowest(self, layers: int) -> "BertSentenceEncoder":
+        """With no layers, a text is the mean of its tokens' vectors, as in model2vec."""
+        return BertSentenceEncoder(self.network.lowest(layers), self.tokenizer)
+
     def recipe(self, feature: str) -> object:
         return self._layers[feature], self.tokenizer.settings, self.network.hardware.arithmetic
 
@@ -89,7 +93,7 @@ class _MeanStates(nn.Module):
 def _mean_states(
     network: Bert, layers: dict[str, int], tokens: Tensor, packing: Packing
 ) -> dict[str, Tensor]:
-    states = enumerate(network.each_layer(tokens, packing))
+    states = enumerate(network.each_layer(tokens, packing), start=-1)
     kept = {layer: own for layer, own in states if layer in layers.values()}
     return {name: packing.row_means(kept[layer]) for name, layer in layers.items()}
 

@@ -3,38 +3,32 @@
 import tempfile
 import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from autoseq._backbones.pytorch.hardware import choose_hardware
 from autoseq._backbones.registry import load_backbone
-from autoseq._backbones.sentence import published
-from autoseq._backbones.sentence.bert import BertSentenceEncoder
 from autoseq._core.deferred import Deferred
 from autoseq._core.errors import counted
-from autoseq._core.hub import licence_of, opening, revision_of
-from autoseq._core.progress import Progress, ignore
+from autoseq._core.hub import licence_of, revision_of
+from autoseq._core.progress import Progress, ProgressCallback, ignore
 from autoseq._data.examples import Text
 from autoseq._learning.logistic import Linear, fit_logistic
+from autoseq._methods.distill.encoders import open_encoder
 from autoseq._methods.distill.honesty import students_held_out
 from autoseq._methods.distill.tuning import tune
-from autoseq._methods.frozen.classes import MANY_CLASSES
 from autoseq._model.backbone import Backbone
 from autoseq._model.familiarity import Familiarity
 from autoseq._model.heads import LinearHead
 from autoseq._model.model import Model, Source
 from autoseq._model.pieces import Pieces, Splitter, length_limit
 from autoseq._model.predictions import Predictions
-from autoseq._model.tasks import MultiLabel, Regression
+from autoseq._model.tasks import MultiLabel, Regression, Task
 from autoseq._storage.files import TemporaryFiles
 from autoseq._trust.estimate import estimate_of
 
-ENGLISH_MODEL, MULTILINGUAL_MODEL = published.MINI_LM_6, published.MULTILINGUAL
-# Twice the work a row, but it reads tone from the start, which MiniLM takes many rows to learn.
-SMALL_POOL_MODEL, SMALL_POOL_ROWS = published.E5, 1000
 # The part of the pool that the student never learns from, to measure it on.
 CHECK_SHARE, MOST_CHECK_ROWS = 0.15, 300
 # A true label counts as this many guesses, until the labels are this share of all the rows.
@@ -47,19 +41,28 @@ MOST_VECTORS = 1000
 LEAST_INT8_AGREEMENT = 0.95
 
 
+@dataclass(frozen=True)
+class Student:
+    model: Model
+    # With the teacher, on rows that the student did not learn from.
+    agreement: float
+    # What a table of token vectors in its place would reach.
+    token_table_agreement: float
+
+
 def teach(
     teacher: Model,
     pool: Sequence[Text],
     answers: Predictions,
+    *,
+    token_table: bool,
     seed: int,
     device: str | None,
     progress: Progress,
-) -> tuple[Model, float]:
-    """The student, and its agreement with the teacher. `pool` is distinct and in random order."""
+) -> Student:
+    """`pool` is distinct and in random order."""
     task, cut = teacher.task, min(MOST_CHECK_ROWS, round(CHECK_SHARE * len(pool)))
-    name = _checkpoint(teacher, len(pool))
-    with progress.stage(f"Loading {name}"), opening(name):
-        encoder = published.open_bert_encoder(name, choose_hardware(device))
+    name, encoder = open_encoder(teacher, device, progress)
     splitter = None
     if len(teacher.fields.text_names) == 1:
         splitter = Splitter.fitting(pool, encoder.max_tokens)
@@ -70,23 +73,32 @@ def teach(
     used = np.sort(np.random.default_rng(seed).permutation(len(pieces.texts))[:most])
     texts = [pieces.texts[index] for index in used]
     targets = np.vstack([truth, answers.probabilities[cut:]])[pieces.rows[used]]
-    start = _first_head(encoder, teacher, texts, targets, progress)
-    head = tune(encoder, task, texts, targets, start, seed, progress)
 
-    student = Model(
-        fields=teacher.fields,
-        task=task,
-        backbones={"sentence": Deferred.of(encoder)},
-        sources={"sentence": Source(name, revision_of(name))},
-        heads={"sentence": LinearHead("sentence", "sentence", head.weight, head.bias)},
-        log_prior=np.zeros(len(task.classes), np.float32),
-        summary=teacher.summary,
-        held_out=teacher.held_out,
-        splitter=splitter,
-    )
-    student, checked = _on_onnx(student, encoder, pool[:cut], progress)
+    def with_head(encoder: Backbone, head: Linear) -> Model:
+        return Model(
+            fields=teacher.fields,
+            task=task,
+            backbones={"sentence": Deferred.of(encoder)},
+            sources={"sentence": Source(name, revision_of(name))},
+            heads={"sentence": LinearHead("sentence", "sentence", head.weight, head.bias)},
+            log_prior=np.zeros(len(task.classes), np.float32),
+            summary=teacher.summary,
+            held_out=teacher.held_out,
+            splitter=splitter,
+        )
+
+    table = encoder.lowest(0)
+    student = with_head(table, _head_on(table, task, texts, targets, ignore))
+    table_agreement = _agreement(student.predict_quietly(pool[:cut]), answers[:cut])
+    if not token_table:
+        # A random head's gradients would spoil the encoder.
+        with progress.stage("Reading them with the student", len(texts)) as advance:
+            start = _head_on(encoder, task, texts, targets, advance)
+        student = with_head(encoder, tune(encoder, task, texts, targets, start, seed, progress))
+
+    student, checked = _on_onnx(student, pool[:cut], progress)
     student, checked = _calibrated(student, checked, answers[:cut])
-    agreement = float(task.agree(checked.probabilities, answers.probabilities[:cut]).mean())
+    agreement = _agreement(checked, answers[:cut])
     held = students_held_out(teacher.held_out, answers[:cut], checked)
     summary = replace(
         teacher.summary,
@@ -103,15 +115,8 @@ def teach(
         pool_rows=len(pool) - cut,
     )
     familiarity = _familiarity(student, pool, answers, cut) if teacher.familiarity else None
-    return replace(student, summary=summary, held_out=held, familiarity=familiarity), agreement
-
-
-def _checkpoint(teacher: Model, pool_rows: int) -> str:
-    if teacher.summary.multilingual:
-        return MULTILINGUAL_MODEL
-    if pool_rows < SMALL_POOL_ROWS and len(teacher.classes) < MANY_CLASSES:
-        return SMALL_POOL_MODEL
-    return ENGLISH_MODEL
+    student = replace(student, summary=summary, held_out=held, familiarity=familiarity)
+    return Student(student, agreement, table_agreement)
 
 
 def _labelled_rows(teacher: Model, guesses: int) -> tuple[list[Text], np.ndarray]:
@@ -128,22 +133,23 @@ def _labelled_rows(teacher: Model, guesses: int) -> tuple[list[Text], np.ndarray
     return [kept.texts[row] for row in chosen] * repeats, np.tile(truth, (repeats, 1))
 
 
-def _first_head(
-    encoder: Backbone, teacher: Model, texts: list[Text], targets: np.ndarray, progress: Progress
+def _head_on(
+    encoder: Backbone, task: Task, texts: list[Text], targets: np.ndarray, advance: ProgressCallback
 ) -> Linear:
-    """Fitted on the untuned encoder, so that a random head's gradients do not spoil it."""
-    with progress.stage("Reading them with the student", len(texts)) as advance:
-        vectors = encoder.read(texts, advance)["sentence"]
-    head = fit_logistic(teacher.task, vectors, targets)
-    prior = teacher.task.prior_logits(np.clip(targets.mean(0), 1e-4, 1 - 1e-4))
+    head = fit_logistic(task, encoder.read(texts, advance)["sentence"], targets)
+    prior = task.prior_logits(np.clip(targets.mean(0), 1e-4, 1 - 1e-4))
     return Linear(head.weight, head.bias + prior)
 
 
+def _agreement(own: Predictions, other: Predictions) -> float:
+    return float(own.task.agree(own.probabilities, other.probabilities).mean())
+
+
 def _on_onnx(
-    student: Model, encoder: BertSentenceEncoder, texts: Sequence[Text], progress: Progress
+    student: Model, texts: Sequence[Text], progress: Progress
 ) -> tuple[Model, Predictions]:
     """In 8 bits, unless that changes too many answers. Also its predictions for these texts."""
-    wanted = student.predict_quietly(texts).probabilities
+    encoder, wanted = student.backbones["sentence"].get(), student.predict_quietly(texts)
     for int8 in (True, False):
         with (
             progress.stage("Exporting it"),
@@ -157,7 +163,7 @@ def _on_onnx(
         started = time.perf_counter()
         got = exported.predict_quietly(texts)
         speed = len(texts) / (time.perf_counter() - started)
-        if student.task.agree(got.probabilities, wanted).mean() >= LEAST_INT8_AGREEMENT:
+        if _agreement(got, wanted) >= LEAST_INT8_AGREEMENT:
             break
     return replace(exported, rows_per_second=speed), got
 
