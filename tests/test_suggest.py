@@ -4,14 +4,21 @@ import numpy as np
 import pytest
 
 from autoseq._model.tasks import MultiLabel, SingleLabel
-from autoseq._trust.picking import doubt, pick, spread_over
+from autoseq._trust.picking import doubt, pick
 from tiny import LABELS, TEXTS, may_guess, records
 
+CLUSTERS = np.repeat([0, 1, 2, 3], [5, 4, 3, 1])
 
-def test_picks_go_to_different_clusters():
-    points = np.eye(3)[[0, 0, 0, 0, 1, 1, 2]]
-    assert spread_over(points, np.ones(7), 3) == [0, 4, 6]
-    assert sorted(spread_over(points, np.ones(7), 9)) == list(range(7))
+
+@pytest.mark.parametrize(("labelled", "wanted"), [([], {0, 1, 2}), ([0], {1, 2}), ([0, 2], {1})])
+def test_picks_go_to_the_clusters_that_have_no_label_and_not_to_an_oddity(labelled, wanted):
+    doubts = np.where(np.diff(CLUSTERS, prepend=-1), 1.0, 0.5)  # each cluster's first row
+    picks = pick(doubts, np.eye(4)[CLUSTERS], np.eye(4)[labelled], len(wanted))
+    assert set(CLUSTERS[picks]) == wanted
+
+
+def test_no_row_is_picked_twice():
+    assert sorted(pick(np.ones(13), np.eye(4)[CLUSTERS], np.eye(4), 20)) == list(range(13))
 
 
 @may_guess
@@ -46,8 +53,8 @@ def test_two_sure_labels_on_one_row_are_no_doubt():
 
 
 def test_picks_pass_over_a_doubtful_row_that_repeats_another():
-    points, doubts = np.eye(3)[[0, 0, 1, *[2] * 20]], np.array([1, 0.99, 0.9, *[0.01] * 20])
-    assert pick(doubts, points.__getitem__, 2) == [0, 2]
+    points, doubts = np.eye(3)[[0, 0, 1, 1, *[2] * 9]], np.array([1, 1, 0.9, 0.9, *[0.01] * 9])
+    assert {int(points[row].argmax()) for row in pick(doubts, points, points[4:], 2)} == {0, 1}
 
 
 @pytest.mark.parametrize(

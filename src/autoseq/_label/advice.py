@@ -108,9 +108,8 @@ def _queue(
     is_open = np.array([labels.is_open(text) for text in texts], dtype=bool)
     texts = [text for text in texts if labels.is_open(text)]
     doubts = picking.doubt(predictions.task, predictions.probabilities[is_open])
-    picks = picking.pick(
-        doubts, lambda rows: features.directions([texts[row] for row in rows]), ROUND_ROWS
-    )
+    points, labelled = features.directions(texts), features.directions(list(labels.known))
+    picks = picking.pick(doubts, points, labelled, ROUND_ROWS)
     return [texts[row] for row in (*picks, *np.argsort(-doubts)[:QUEUE_ROWS])]
 
 

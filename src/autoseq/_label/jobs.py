@@ -6,14 +6,14 @@ from itertools import islice
 
 from autoseq._core.errors import AutoSeqError
 from autoseq._core.progress import Progress
-from autoseq._data.examples import Codebook, Examples, Text, multi_label_examples, sorted_classes
+from autoseq._data.examples import Codebook, Examples, multi_label_examples, sorted_classes
 from autoseq._data.files import read_known, read_unlabelled
 from autoseq._job.job import POOL_ROWS, Job, plan_job
 from autoseq._job.settings import Settings
 from autoseq._label.labels import Labels
 from autoseq._label.sample import Sample
 from autoseq._label.table import LabelTable
-from autoseq._methods.frozen.classes import class_sizes, names_mean_something
+from autoseq._methods.frozen.classes import names_mean_something
 
 # A class with fewer rows than this is still known mostly by its name.
 FEW_ROWS = 4
@@ -53,10 +53,7 @@ def final_job(table: LabelTable, labels: Labels, settings: Settings, progress: P
     job, tables = job_from(table, labels, settings, progress), table.tables
     if not can_learn(job):
         raise AutoSeqError("The model needs at least two classes. Label a few rows of each.")
-    fields, pool = job.train.fields, list[Text]()
-    # Learning from its own guesses goes astray where the labelled rows are mostly hard ones.
-    if tables.use_pool and (job.random_rows is None or _leans_on_names(job)):
-        pool += job.pool
+    fields, pool = job.train.fields, list(job.pool) if tables.use_pool else []
     if tables.pool:
         pool[:0] = read_unlabelled(tables.beside(tables.pool), fields, job.most_pool_rows, job.seed)
     job = replace(job, pool=pool[: job.most_pool_rows])
@@ -64,10 +61,6 @@ def final_job(table: LabelTable, labels: Labels, settings: Settings, progress: P
         return job
     dev = read_known(tables.beside(tables.dev), fields, job.train.classes, None, table.multi_label)
     return replace(job, dev=dev, random_rows=None)
-
-
-def _leans_on_names(job: Job) -> bool:
-    return job.has_codebook and class_sizes(job).min() < FEW_ROWS
 
 
 def _examples(table: LabelTable, labels: Labels, names: Sequence[str]) -> Examples:

@@ -42,8 +42,13 @@ def learn(
     targets: np.ndarray,
     folds: Folds,
     class_shares: np.ndarray | None = None,
+    *,
+    were_picked: bool = False,
 ) -> Learnt:
-    """Any pool in the evidence is learnt from, and gives the class shares unless they are known."""
+    """Any pool in the evidence is learnt from, and gives the class shares unless they are known.
+
+    Rows that `were_picked` for being hard make the heads too unsure to estimate those shares.
+    """
     learner = _Learner(task, evidence, targets, folds)
     heads, weights = learner.calibrated(learner.heads, np.ones(len(folds.validation), dtype=bool))
     pool_rows = len(next(iter(evidence.values())).pool)
@@ -52,7 +57,7 @@ def learn(
     # Heads that know nothing of a class give its rows to the others, and would call it rare.
     sizes = targets[folds.train].sum(0)
     is_partial = bool(sizes.any() and not sizes.all())
-    if uses_pool and class_shares is None and not is_partial:
+    if uses_pool and class_shares is None and not is_partial and not were_picked:
         shares = estimate_shares(pool_logits(evidence, heads), shares)
 
     def finished(heads: Heads, weights: Weights, rows: Sequence[int]) -> Heads:

@@ -47,9 +47,12 @@ def suggest(
     new, probabilities = [new[row] for row in readable], predictions.probabilities[readable]
     if len(new) < count:
         warn(f"The pool has only {counted(len(new), 'row')} whose text is new and readable.")
-    doubts = doubt(model.task, probabilities)
-    picks = pick(doubts, lambda rows: directions(model, [new[row][1] for row in rows]), count)
-    return [new[row][0] for row in picks]
+    if not new:
+        return []
+    doubts, labelled = doubt(model.task, probabilities), model.kept.texts if model.kept else []
+    points = directions(model, [*(text for _, text in new), *sample(labelled, POOL_ROWS, seed)])
+    picks = pick(doubts, points[: len(new)], points[len(new) :], count)
+    return [new[row][0] for row in sorted(picks, key=lambda row: -doubts[row])]
 
 
 def _new_rows(

@@ -1,13 +1,14 @@
 """Which unlabelled rows would teach a model the most."""
 
-from collections.abc import Callable
-
 import numpy as np
 
+from autoseq._model.backbone import unit_length
 from autoseq._model.tasks import MultiLabel, Task
 
-# The picks are spread over this many times as many of the most doubtful rows.
-SHORTLIST = 5
+# Picks come from the most doubtful share of the rows, or at least this many rows a pick.
+SHORTLIST_SHARE, SHORTLIST_A_PICK = 0.25, 2
+# The rows that the picks stand for are a sample of this size.
+MOST_REPRESENTED = 1000
 
 
 def doubt(task: Task, probabilities: np.ndarray) -> np.ndarray:
@@ -18,27 +19,25 @@ def doubt(task: Task, probabilities: np.ndarray) -> np.ndarray:
     return 1 - (ranked[:, -1] - ranked[:, -2])
 
 
-def pick(
-    doubts: np.ndarray, directions: Callable[[np.ndarray], np.ndarray], count: int
-) -> list[int]:
-    """Doubtful rows that are unlike each other, the most doubtful first.
+def pick(doubts: np.ndarray, points: np.ndarray, labelled: np.ndarray, count: int) -> list[int]:
+    """Doubtful rows, each the one that best stands for the doubtful rows that nothing else does.
 
-    `directions` gives unit vectors for the rows that it is asked about.
+    `points` are the rows' vectors, in random order, and `labelled` those of the labelled rows.
     """
     if not len(doubts):
         return []
-    shortlist = np.argsort(-doubts, kind="stable")[: SHORTLIST * count]
-    picks = spread_over(directions(shortlist), doubts[shortlist], count)
-    return shortlist[sorted(picks)].tolist()
-
-
-def spread_over(points: np.ndarray, weights: np.ndarray, count: int) -> list[int]:
-    """Each pick in turn is the one that best stands for the rows that earlier picks do not."""
-    likeness, covered = points @ points.T, np.full(len(points), -1.0, dtype=points.dtype)
-    weights, picks = weights.astype(points.dtype), list[int]()
-    for _ in range(min(count, len(points))):
-        gains = np.maximum(likeness - covered, 0) @ weights
+    size = max(round(SHORTLIST_SHARE * len(doubts)), SHORTLIST_A_PICK * count)
+    shortlist = np.argsort(-doubts, kind="stable")[:size]
+    # Some encoders give all texts nearly one direction.
+    points, labelled = (unit_length(own - points.mean(0)) for own in (points, labelled))
+    others, weights = points[:MOST_REPRESENTED], doubts[:MOST_REPRESENTED].astype(points.dtype)
+    likeness, covered = points[shortlist] @ others.T, (others @ labelled.T).max(1, initial=-1)
+    # A row that stands only for itself is an oddity, and teaches little.
+    is_itself = shortlist[:, None] == np.arange(len(others))
+    for_others, picks = np.where(is_itself, -1, likeness), list[int]()
+    for _ in range(min(count, len(shortlist))):
+        gains = np.maximum(for_others - covered, 0) @ weights
         gains[picks] = -1
         picks.append(int(gains.argmax()))
         covered = np.maximum(covered, likeness[picks[-1]])
-    return picks
+    return shortlist[picks].tolist()

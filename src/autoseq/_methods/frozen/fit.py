@@ -53,6 +53,7 @@ def fit_frozen(job: Job, plan: Plan) -> Model:
             # Rows picked by their text alone leave each text's odds as they are, so the heads
             # keep the labelled rows' prior even where the random rows have other shares.
             np.array(job.class_shares) if job.class_shares else None,
+            were_picked=job.random_rows is not None,
         )
     reader.warn_if_over_budget()
 
