@@ -298,3 +298,12 @@ def test_reading_and_writing_import_no_heavy_library_until_one_is_needed():
     code = "import sys, autoseq._data.files, autoseq._data.write_back; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"numpy", "pyarrow", "openpyxl"} & set(loaded) == set()
+
+
+@pytest.mark.parametrize("separator", ";\t|")
+def test_a_titles_comma_is_no_separator_even_where_no_column_is_named(file, separator):
+    rows = [("good, very good", "a"), ("dull, long", "b"), ("fine", "a"), ("slow, sad", "b")]
+    content = "Reviews, March\n" + delimited(rows, ("review", "mood"), delimiter=separator)
+    table = Source(file("titled.csv", content)).open()
+    assert table.columns == ["review", "mood"]
+    assert [tuple(cells) for _, cells in table.rows()] == rows

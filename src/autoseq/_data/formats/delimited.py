@@ -14,6 +14,7 @@ from autoseq._data.table import Grid, Row, Table, empty_table, table_from_grid
 
 MAX_CELL_CHARACTERS = 1_000_000
 _SEPARATORS = ",;\t|"
+_REGULAR_SHARE = 0.8
 # For a single column, whose commas belong to the text.
 NO_SEPARATOR = "\x1f"
 
@@ -118,7 +119,10 @@ def _find_dialect(origin: Origin, expected: Sequence[str]) -> tuple[Dialect, Row
         top = [row for row in top if not re.fullmatch("sep=.?", "".join(row[1]))]
         if header := find_header(top, expected):
             match, width = header_match(header[1], expected), len(header[1])
-            ranked.append(((match, width > 1, -header[0], width), dialect, header))
+            # A title's comma splits it in two, but not each of the rows below it.
+            fits = [len(cells) == width for number, cells in top if cells and number > header[0]]
+            is_regular = sum(fits) >= _REGULAR_SHARE * len(fits)
+            ranked.append(((match, width > 1, is_regular, -header[0], width), dialect, header))
     if not ranked:
         raise refusals[0] if refusals else empty_table(origin.path)
     return max(ranked, key=lambda entry: entry[0])[1:]
