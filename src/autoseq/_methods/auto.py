@@ -21,7 +21,7 @@ from autoseq._text.names import described_phrases, is_meaningful, name_phrases
 from autoseq._text.prompt import Phrase, Prompt
 from autoseq._text.vocabulary import IMPAIRED
 
-MODEL = "google/flan-t5-base"
+MODEL, THOROUGH_MODEL = "google/flan-t5-base", "google/flan-t5-large"
 # From this many classes, a T5 that cannot be shown their names adds nothing to a sentence encoder.
 TOO_MANY_CLASSES = 16
 # With more decoder nodes than this, scoring every phrase costs more than reading the text.
@@ -34,7 +34,8 @@ def fit(job: Job) -> Model:
 
 def plan(job: Job) -> Plan:
     hardware = choose_hardware(job.settings.device)
-    t5 = PublishedT5(fspath(job.settings.model or MODEL), hardware)
+    default = THOROUGH_MODEL if job.settings.preset == "thorough" else MODEL
+    t5 = PublishedT5(fspath(job.settings.model or default), hardware)
     template = job.template or open_question(len(job.train.fields.text_names))
     question = Prompt(template, t5.vocabulary())
     phrases = _phrases(job, question)
