@@ -6,7 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autoseq import AutoSeqWarning
+from autoseq._model.backbone import unit_length
+from autoseq._model.familiarity import Familiarity
 from autoseq._model.pieces import MOST_BYTES, Pieces, Splitter
+from autoseq._model.relevance import decisive_mean
 from tiny import LABELS, TEXTS
 
 FRAGMENTS = ["good ", "bad. ", "\n", "  ", "x" * 70, "猫" * 30, "。", "🙂", "?"]
@@ -39,6 +42,29 @@ def test_the_part_that_is_like_the_training_rows_decides_wherever_it_lies(tiny, 
     probabilities = fitted.predict_proba([*texts, TEXTS[0]])
     assert fitted.classes_[probabilities.argmax(1)].tolist() == LABELS[:5]
     assert probabilities.max(1).min() > 0.7
+
+
+def test_one_plain_piece_outweighs_many_that_lean_the_other_way_but_is_no_surer_for_it():
+    logits = np.array([[0.5, -0.5]] * 20 + [[-3, 3], [-2, 2]])
+    pieces = Pieces([("",)] * 22, np.array([0] * 21 + [1]), np.ones(22), np.zeros(2, bool))
+    long, short = decisive_mean(pieces, logits)
+    assert long == pytest.approx([-1 / 3, 1 / 3])
+    assert short == pytest.approx([-2, 2])
+
+
+def test_a_bland_piece_is_less_like_the_rows_than_one_on_their_subject():
+    rng = np.random.default_rng(0)
+    subjects = np.repeat(rng.normal(size=(2, 99)), 11, axis=0)
+    vectors = unit_length(4 + subjects + 1.5 * rng.normal(size=subjects.shape))
+    familiarity = Familiarity.fitting("", "", vectors[1:], np.arange(21))
+    on_subject_and_bland = np.vstack([vectors[0], unit_length(4 + rng.normal(size=(1, 99)))])
+    assert familiarity.margins(on_subject_and_bland, {}).argmax() == 1
+    assert familiarity.likeness(on_subject_and_bland).argmax() == 0
+
+
+def test_a_short_texts_answer_does_not_depend_on_a_long_one_beside_it(fitted):
+    beside = fitted.predict_proba([*TEXTS, PADDING])[:-1]
+    np.testing.assert_allclose(beside, fitted.predict_proba(TEXTS), atol=1e-6)
 
 
 def test_long_training_texts_are_learnt_to_their_end(encoder):

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from autoseq._model.backbone import unit_length
 from autoseq._model.heads import LinearHead
 
 NEIGHBOURS = 3
@@ -12,6 +14,9 @@ NEIGHBOURS = 3
 TURNED_AWAY = 0.055
 MOST_EXAMPLES = 4000
 LEAST_ROWS = 4
+# Bland text lies near the mean, and so near every row, until most of the mean is taken out.
+CENTRING = 0.8
+SPREAD_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,20 @@ class Familiarity:
         if self.head:
             scores = scores + self.logit_weight * heads[self.head](vectors).max(1)
         return (scores - self.cut_off) / self.spread
+
+    def likeness(self, vectors: np.ndarray) -> np.ndarray:
+        """To the training rows, in spreads, for comparing the pieces of one text."""
+        centre, examples, spread = self._centred
+        return _nearest(unit_length(vectors - centre) @ examples.T) / spread
+
+    @cached_property
+    def _centred(self) -> tuple[np.ndarray, np.ndarray, float]:
+        examples = self.examples.astype(np.float32)
+        centre = CENTRING * examples.mean(0)
+        examples = unit_length(examples - centre)
+        likeness = examples[:SPREAD_ROWS] @ examples.T
+        np.fill_diagonal(likeness, -1)
+        return centre, examples, max(float(_nearest(likeness).std()), 1e-3)
 
 
 def _cut_off_and_spread(scores: np.ndarray, turned_away: float) -> tuple[float, float]:

@@ -15,17 +15,14 @@ from autoseq._model.heads import LinearHead, PhraseHead
 from autoseq._model.pieces import Pieces, Splitter
 from autoseq._model.predictions import Predictions
 from autoseq._model.pruning import MARGIN
+from autoseq._model.relevance import decisive_mean, relevance
 from autoseq._model.summary import HeldOut, KeptRows, Summary
 from autoseq._model.tally import Tally
-from autoseq._model.tasks import Regression, Task
+from autoseq._model.tasks import Regression, SingleLabel, Task
 from autoseq._text.vocabulary import IMPAIRED, UNREADABLE
 
 # Rows are sorted by length within a chunk, so memory does not grow with the table.
 CHUNK_ROWS = 1024
-# A piece's weight falls by e for each 1/SHARPNESS of a spread that it lies below the cut-off.
-SHARPNESS = 3
-# A piece under this share of the weight of its row's best one is not worth reading.
-LEAST_RELEVANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -140,18 +137,17 @@ class Model:
             advance = progress.over(len(pieces.texts)) if leads else ignore
             return self.backbones[name].get().read(pieces.texts, advance)
 
+        is_split = len(pieces.texts) > len(np.unique(pieces.rows))
         if familiarity := self.familiarity:
             found = read(familiarity.backbone)
             margins = familiarity.margins(found[familiarity.feature], self.heads)
             _check_finite(margins)
-            best = pieces.largest(margins)
-            unfamiliar = best < 0
-            # In a long text, the pieces that are like the training rows decide.
-            lag = np.minimum(margins, 0) - np.minimum(best, 0)[pieces.rows]
-            relevance = np.exp(SHARPNESS * lag)
-            kept = relevance >= LEAST_RELEVANCE
-            pieces = pieces.keeping(kept, pieces.weights * relevance)
-            features[familiarity.backbone] = {name: own[kept] for name, own in found.items()}
+            unfamiliar = pieces.largest(margins) < 0
+            if is_split:
+                weights = relevance(pieces, familiarity.likeness(found[familiarity.feature]))
+                found = {name: own[weights > 0] for name, own in found.items()}
+                pieces = pieces.keeping(weights > 0, pieces.weights * weights)
+            features[familiarity.backbone] = found
 
         logits = np.tile(self.log_prior.astype(np.float64), (len(pieces.texts), 1))
         for head in self.heads.values():
@@ -161,6 +157,8 @@ class Model:
         if phrases := self.phrase_head:
             backbone, advance = self.backbones[phrases.backbone].get(), progress.over(len(logits))
             logits = phrases.added_to(logits, backbone, pieces.texts, margin, advance)
+        if is_split and isinstance(self.task, SingleLabel):
+            return self.log_prior + decisive_mean(pieces, logits - self.log_prior), unfamiliar
         return pieces.mean(logits), unfamiliar
 
 
