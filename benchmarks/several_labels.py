@@ -9,8 +9,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MultiLabelBinarizer, StandardScaler
+from sklearn.preprocessing import MultiLabelBinarizer
 
 from autoseq import AutoSeqClassifier, load
 from autoseq._backbones.sentence.published import MINI_LM_12
@@ -37,7 +36,8 @@ def frozen_minilm(texts: list[str], truth: np.ndarray, names: list[str], seed: i
     from sentence_transformers import SentenceTransformer
 
     embed = SentenceTransformer(MINI_LM_12, device="cpu").encode
-    head = make_pipeline(StandardScaler(), OneVsRestClassifier(LogisticRegression()))
+    # The best of five settings on the tasks' pool rows.
+    head = OneVsRestClassifier(LogisticRegression(C=10, class_weight="balanced"))
     head.fit(embed(texts), truth)
     return lambda test: head.predict(embed(test))
 
