@@ -1,7 +1,12 @@
 #!/usr/bin/env bash
-# The comparison in docs/results.md. Usage: compare.sh DATA [more flags of `autoseq bench`]
+# The comparisons in docs/results.md. Usage: compare.sh DATA [more flags of `autoseq bench`]
 set -euo pipefail
+results=$(dirname "${BASH_SOURCE[0]}")/results
+
+tasks=(cr subj counterfactual scicite stance_feminist sms_spam ade csabstruct stackoverflow)
+autoseq bench "$@" "${tasks[@]/#/--task=}" --method=auto --method=setfit --pool=2000 \
+    --split={13,21,42} --results "$results"
+
 tasks=(cr subj sms_spam emotion sst5 trec agnews banking77:8 snli qnli qqp)
-methods=(auto auto:fast setfit embeddings tfidf)
-exec autoseq bench "$@" "${tasks[@]/#/--task=}" "${methods[@]/#/--method=}" \
-    --results "$(dirname "${BASH_SOURCE[0]}")/results"
+autoseq bench "$@" "${tasks[@]/#/--task=}" --method={auto,setfit,embeddings,tfidf} \
+    --results "$results"
