@@ -14,9 +14,15 @@ from scipy.special import expit, logit
 from autoseq import AutoSeqError, AutoSeqWarning, load
 from autoseq._learning.shares import CAUTION, estimate_shares
 from autoseq._model.summary import HeldOut
+from autoseq._model.tasks import SingleLabel
 from autoseq._trust.acceptance import Curve, acceptance_rule
 from autoseq._trust.audit import confused, suspects
-from autoseq._trust.estimate import estimate_accuracy, estimate_micro_f1
+from autoseq._trust.estimate import (
+    estimate_accuracy,
+    estimate_micro_f1,
+    estimate_of,
+    wilson_interval,
+)
 from autoseq._trust.evaluation import class_figures
 from tiny import LABELS, TEXTS, may_guess, records, rows_of
 
@@ -182,3 +188,11 @@ def test_micro_f1s_interval_holds_nine_times_in_ten(monkeypatch):
     rng = np.random.default_rng(0)
     trials = [estimate_micro_f1(*noisy_labels(rng, 40, 3)) for _ in range(100)]
     assert 0.85 <= np.mean([own["low"] <= 0.96 / 1.4 <= own["high"] for own in trials]) < 1
+
+
+def test_a_held_out_row_counts_for_less_than_a_test_row():
+    labels, rows = np.arange(60) % 2, np.arange(60)
+    logits = np.eye(2)[np.where(rows < 48, labels, 1 - labels)]
+    held = HeldOut(logits, np.eye(2)[labels], rows, rows)
+    estimate = estimate_of(SingleLabel(["a", "b"]), held, [0.5, 0.5])
+    assert (estimate["low"], estimate["high"]) == pytest.approx(wilson_interval(32, 40), abs=1e-4)

@@ -12,6 +12,8 @@ from autoseq._model.tasks import MultiLabel, Regression, Task
 
 CONFIDENCE = 0.9
 RESAMPLES = 1000
+# Held-out rows train or tune each other's models, so their errors go together (Bates et al. 2023).
+HELD_OUT_ROW_WORTH = 2 / 3
 
 Estimate = dict[str, float]
 
@@ -28,7 +30,7 @@ def estimate_of(
     if isinstance(task, MultiLabel):
         return estimate_micro_f1(task.decisions(probabilities), held.targets == 1)
     right = task.agree(probabilities, held.targets) if right is None else right
-    return estimate_accuracy(right, held.labels, shares)
+    return estimate_accuracy(right, held.labels, shares, HELD_OUT_ROW_WORTH)
 
 
 def held_out_weights(task: Task, held: HeldOut, shares: Sequence[float]) -> np.ndarray:
@@ -57,13 +59,16 @@ def effective_rows(weights: np.ndarray) -> float:
 
 
 def estimate_accuracy(
-    right: np.ndarray, labels: np.ndarray, shares: Sequence[float] | np.ndarray
+    right: np.ndarray,
+    labels: np.ndarray,
+    shares: Sequence[float] | np.ndarray,
+    row_worth: float = 1,
 ) -> Estimate | None:
     """Accuracy with a Wilson interval, for data with these class shares."""
     if not len(right):
         return None
     weights = row_weights(labels, shares)
-    accuracy, rows = min(1.0, float(weights @ right)), round(effective_rows(weights))
+    accuracy, rows = min(1.0, float(weights @ right)), round(row_worth * effective_rows(weights))
     low, high = wilson_interval(round(accuracy * rows), rows)
     low, high = min(accuracy, low), max(accuracy, high)
     return {"accuracy": round(accuracy, 4), "low": round(low, 4), "high": round(high, 4)}
