@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import nnls
 from scipy.stats import norm
 
-from autoseq._trust.estimate import CONFIDENCE
+from autoseq._trust.estimate import CONFIDENCE, HELD_OUT_ROW_WORTH
 
 # Fewer with many classes, where each is a large system of equations.
 MOST_RESAMPLES, LEAST_RESAMPLES = 1000, 100
@@ -92,10 +92,8 @@ def adjusted_shares(table: TableMoments, held_out: np.ndarray, labels: np.ndarra
     means = rng.multivariate_normal(
         table.mean, table.covariance_of_mean, count, check_valid="ignore", method="eigh"
     )
-    resampled = [
-        solved(rng.exponential(size=len(labels)), rng.gamma(np.full(classes, DOUBT)), mean)
-        for mean in means
-    ]
+    worths, doubts = np.full(len(labels), HELD_OUT_ROW_WORTH), np.full(classes, DOUBT)
+    resampled = [solved(rng.gamma(worths), rng.gamma(doubts), mean) for mean in means]
     low, high = np.quantile(resampled, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2], axis=0)
     return _shares(solved(np.ones(len(labels)), np.zeros(classes), table.mean), low, high)
 
