@@ -194,5 +194,5 @@ def test_a_held_out_row_counts_for_less_than_a_test_row():
     labels, rows = np.arange(60) % 2, np.arange(60)
     logits = np.eye(2)[np.where(rows < 48, labels, 1 - labels)]
     held = HeldOut(logits, np.eye(2)[labels], rows, rows)
-    estimate = estimate_of(SingleLabel(["a", "b"]), held, [0.5, 0.5])
+    estimate = estimate_of(SingleLabel(["a", "b"]), held, [0.5, 0.5], training_rows=60)
     assert (estimate["low"], estimate["high"]) == pytest.approx(wilson_interval(32, 40), abs=1e-4)

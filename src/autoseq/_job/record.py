@@ -42,7 +42,7 @@ def summarise(
         base_revision=lead.revision,
         options=_options(job),
         training_rows=len(job.train),
-        estimate=estimate_of(task, held, class_shares, right),
+        estimate=estimate_of(task, held, class_shares, len(job.train), right),
         class_shares=list(class_shares),
         licences={s.name: licence_of(s.name) for s in sources.values() if s.name},
         **facts,

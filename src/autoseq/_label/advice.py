@@ -84,7 +84,9 @@ def advise(job: Job, features: TableFeatures, labels: Labels) -> Advice:
         places={text: place for place, text in enumerate(texts)},
         predictions=predictions,
         queue=_queue(predictions, texts, features, labels),
-        estimate=estimate_of(learnt.task, held_out(job, judges, held.logits[judges]), shares),
+        estimate=estimate_of(
+            learnt.task, held_out(job, judges, held.logits[judges]), shares, len(rows)
+        ),
         judged=len(judges),
         rests_on_given=any(job.train.texts[row] not in labels.answered for row in judges),
         shares=shares,

@@ -37,7 +37,7 @@ def with_shares(model: Model, shares: np.ndarray) -> Model:
     """The model for data with these class shares: its predictions and its estimate."""
     shift = np.log(shares / model.summary.class_shares).astype(np.float32)
     held_out = replace(model.held_out, logits=model.held_out.logits + shift)
-    estimate = estimate_of(model.task, held_out, shares.tolist())
+    estimate = estimate_of(model.task, held_out, shares.tolist(), model.summary.training_rows)
     return replace(
         model,
         log_prior=model.log_prior + shift,

@@ -12,14 +12,18 @@ from autoseq._model.tasks import MultiLabel, Regression, Task
 
 CONFIDENCE = 0.9
 RESAMPLES = 1000
-# Held-out rows train or tune each other's models, so their errors go together (Bates et al. 2023).
+# Held-out rows that train each other's models err together (Bates et al. 2023).
 HELD_OUT_ROW_WORTH = 2 / 3
 
 Estimate = dict[str, float]
 
 
 def estimate_of(
-    task: Task, held: HeldOut, shares: Sequence[float], right: np.ndarray | None = None
+    task: Task,
+    held: HeldOut,
+    shares: Sequence[float],
+    training_rows: int,
+    right: np.ndarray | None = None,
 ) -> Estimate | None:
     """In the task's own measure. `right` overrules the logits' verdict on each row."""
     if not len(held):
@@ -30,7 +34,8 @@ def estimate_of(
     if isinstance(task, MultiLabel):
         return estimate_micro_f1(task.decisions(probabilities), held.targets == 1)
     right = task.agree(probabilities, held.targets) if right is None else right
-    return estimate_accuracy(right, held.labels, shares, HELD_OUT_ROW_WORTH)
+    are_dev_rows = held.rows.min() >= training_rows
+    return estimate_accuracy(right, held.labels, shares, 1 if are_dev_rows else HELD_OUT_ROW_WORTH)
 
 
 def held_out_weights(task: Task, held: HeldOut, shares: Sequence[float]) -> np.ndarray:

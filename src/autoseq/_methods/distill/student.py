@@ -106,7 +106,9 @@ def teach(
         base_model=name,
         base_revision=revision_of(name),
         options=_options(teacher),
-        estimate=estimate_of(task, held, teacher.summary.class_shares),
+        estimate=estimate_of(
+            task, held, teacher.summary.class_shares, teacher.summary.training_rows
+        ),
         parts={"sentence": 1.0},
         length_limit=length_limit(splitter, encoder.max_tokens),
         candidates=[],
