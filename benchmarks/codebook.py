@@ -4,7 +4,6 @@ Both get the class names alone. autoseq also gets unlabelled rows, none of which
 """
 
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import numpy as np
 from sklearn.metrics import accuracy_score, f1_score
 
 from autoseq import AutoSeqClassifier, load
-from harness import PEER_RUNS, Result, measure, print_markdown
+from harness import PEER_RUNS, Result, measure, print_markdown, rows_a_second
 from samples import rows_of
 
 TASKS = "subj", "cr", "counterfactual", "scicite", "stance_feminist", "stackoverflow"
@@ -54,14 +53,11 @@ def scored(folder: Path, work: Path, method: str) -> Result:
 
 
 def speeds(folder: Path, work: Path) -> Result:
-    texts, found = rows_of(folder, "test", TIMED_ROWS)[0], {}
-    for method, prepare in METHODS.items():
-        predict = prepare(folder, work)
-        predict(texts[:2])
-        started = time.process_time()
-        predict(texts)
-        found[method] = len(texts) / (time.process_time() - started)
-    return found
+    texts = rows_of(folder, "test", TIMED_ROWS)[0]
+    return {
+        method: rows_a_second(prepare(folder, work), texts, warm_up=2)
+        for method, prepare in METHODS.items()
+    }
 
 
 def main(data: Path, work: Path) -> None:

@@ -38,6 +38,14 @@ def timed() -> Iterator[Result]:
     result["seconds"] = time.perf_counter() - started
 
 
+def rows_a_second(predict: Callable[[list[str]], Any], texts: list[str], warm_up: int = 4) -> float:
+    """In processor time, after the first `warm_up` texts have been predicted once."""
+    predict(texts[:warm_up])
+    started = time.process_time()
+    predict(texts)
+    return len(texts) / (time.process_time() - started)
+
+
 def cost(result: Result) -> str:
     decimals = 1 if result["seconds"] < 100 else 0
     return f"{result['seconds']:,.{decimals}f} s, {result['gigabytes']:.1f} GB"

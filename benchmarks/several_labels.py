@@ -1,7 +1,6 @@
 """Several labels a row, against two peers. Usage: several_labels.py DATA WORK_FOLDER [SEED ...]"""
 
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from autoseq import AutoSeqClassifier, load
 from autoseq._backbones.sentence.published import MINI_LM_12
 from autoseq._bench.peers import tuned_setfit
-from harness import PEER_RUNS, Result, measure, print_markdown
+from harness import PEER_RUNS, Result, measure, print_markdown, rows_a_second
 from samples import SEEDS, drawn, rows_of
 
 LABELLED_ROWS = {"restaurant_aspects": 64, "nlupp_banking": 200, "goemotions_ekman": 100}
@@ -61,11 +60,8 @@ def seconds_by_labels(folder: Path, work: Path) -> Result:
     for kept in (names, names[np.argsort(-counts)[:5]]):
         own = [[label for label in row if label in kept] for row in labels]
         AutoSeqClassifier().fit(texts, own).save(work / "timed")
-        model = load(work / "timed")
-        model.predict(rest[:4])
-        started = time.process_time()
-        model.predict(rest[:TIMED_ROWS])
-        seconds[len(kept)] = time.process_time() - started
+        speed = rows_a_second(load(work / "timed").predict, rest[:TIMED_ROWS])
+        seconds[len(kept)] = TIMED_ROWS / speed
     return {"seconds": seconds}
 
 

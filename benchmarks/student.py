@@ -5,11 +5,10 @@ texts, with each model in a new process that imports only what it needs.
 """
 
 import sys
-import time
 from pathlib import Path
 
 from deploy import open_model, prepare_setfit
-from harness import Result, measure, print_markdown
+from harness import Result, measure, print_markdown, rows_a_second
 
 TEST_ROWS, TIMED_ROWS = 500, 200
 
@@ -33,11 +32,7 @@ def distilled(folder: Path, shots: int, pool_rows: int, work: Path) -> Result:
 
 
 def speed(folder: Path, texts: list[str]) -> Result:
-    predict = open_model(folder)
-    predict(texts[:4])
-    started = time.process_time()
-    predict(texts)
-    return {"rows_a_second": len(texts) / (time.process_time() - started)}
+    return {"rows_a_second": rows_a_second(open_model(folder), texts)}
 
 
 def main(data: Path, work: Path, pool_rows: int, tasks: list[str]) -> None:

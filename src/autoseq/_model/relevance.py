@@ -1,5 +1,7 @@
 """Which pieces of a long text decide: those like the training rows, and those that take a side."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from autoseq._model.pieces import Pieces
@@ -21,7 +23,7 @@ def relevance(pieces: Pieces, likeness: np.ndarray) -> np.ndarray:
 def decisive_mean(pieces: Pieces, logits: np.ndarray) -> np.ndarray:
     """[rows, classes] from logits that hold no prior, and no surer than the plain mean is."""
     weights = pieces.weights * _decisiveness(logits) ** DECISIVENESS_POWER
-    decisive = pieces.keeping(np.ones(len(logits), bool), weights).mean(logits)
+    decisive = replace(pieces, weights=weights).mean(logits)
     caution = _decisiveness(pieces.mean(logits)) / _decisiveness(decisive)
     return decisive * np.minimum(1, caution)[:, None]
 

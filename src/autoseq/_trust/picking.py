@@ -29,7 +29,8 @@ def pick(doubts: np.ndarray, points: np.ndarray, labelled: np.ndarray, count: in
     size = max(round(SHORTLIST_SHARE * len(doubts)), SHORTLIST_A_PICK * count)
     shortlist = np.argsort(-doubts, kind="stable")[:size]
     # Some encoders give all texts nearly one direction.
-    points, labelled = (unit_length(own - points.mean(0)) for own in (points, labelled))
+    centre = points.mean(0)
+    points, labelled = unit_length(points - centre), unit_length(labelled - centre)
     others, weights = points[:MOST_REPRESENTED], doubts[:MOST_REPRESENTED].astype(points.dtype)
     likeness, covered = points[shortlist] @ others.T, (others @ labelled.T).max(1, initial=-1)
     # A row that stands only for itself is an oddity, and teaches little.
