@@ -90,7 +90,7 @@ def test_training_gives_apples_fused_attention_no_dropout(tiny, masked_model, mo
     monkeypatch.setattr(functional, "scaled_dot_product_attention", as_on_mps)
     options = {"model": masked_model} if method == "pet" else {}
     tiny(method=method, **options).fit(TEXTS[:4], LABELS[:4])
-    assert rates == {0, 0.1}
+    assert rates == ({0, 0.1} if method == "pet" else {0})
 
 
 @pytest.fixture

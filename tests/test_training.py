@@ -358,9 +358,13 @@ def test_the_paper_preset_runs_appendix_b(tiny, checkpoint, monkeypatch, has_dev
 
 
 @pytest.mark.skipif(not rounding_is_faster(CPU.device), reason="needs AVX-512 with bfloat16")
-def test_rounded_steps_follow_the_exact_gradients_and_leave_the_scores_exact():
+@pytest.mark.parametrize("tunes", ["lora", "all"])
+def test_rounded_steps_follow_the_exact_gradients_and_leave_the_scores_exact(tunes):
     network = from_transformers(tiny_t5("original"), CPU)
-    parameters = Lora(network, 0, seed=0).parameters()
+    weights = (
+        Lora(network, 0, seed=0) if tunes == "lora" else InPlaceWeights([*network.parameters()])
+    )
+    parameters = weights.parameters()
     trainable = TrainableT5(network, [[5, 6, 7, 1], [8, 9, 1]], frozen_layers=0)
     targets = [[10, 11], [12, 11]]
 

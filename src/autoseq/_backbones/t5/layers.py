@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from autoseq._backbones.pytorch.dropout import Dropout, attention, dropout
 from autoseq._backbones.pytorch.hardware import Kernel, plain_product
 from autoseq._backbones.pytorch.packing import Packing
 
@@ -97,15 +98,9 @@ class Attention(nn.Module):
     def forward(
         self, normed: Tensor, packing: Packing, keys: Tensor, values: Tensor, bias: Tensor
     ) -> Tensor:
-        dropout = self.shape.dropout if self.training else 0.0
-        queries = self._by_head(self.q(normed), packing)
-        # Apple's fused attention, which runs where no input needs a gradient, refuses dropout.
-        is_fused = queries.is_mps and not any(x.requires_grad for x in (queries, keys, values))
-        mixed = functional.scaled_dot_product_attention(
-            queries, keys, values, attn_mask=bias, dropout_p=0 if is_fused else dropout, scale=1.0
-        )
-        outputs = self.o(packing.pack(mixed.transpose(1, 2)).flatten(1))
-        return functional.dropout(self.adapter(outputs), dropout, self.training)
+        rate = self.shape.dropout if self.training else 0.0
+        mixed = attention(self._by_head(self.q(normed), packing), keys, values, bias, rate)
+        return dropout(self.adapter(self.o(packing.pack(mixed.transpose(1, 2)).flatten(1))), rate)
 
     def _by_head(self, packed: Tensor, packing: Packing) -> Tensor:
         return packing.pad(packed).unflatten(2, (self.shape.heads, -1)).transpose(1, 2)
@@ -120,7 +115,7 @@ class FeedForward(nn.Module):
         self.wo = Dense(shape.inner_width, shape.width)
         self.adapter = optional_adapter(shape)
         self.activation = ACTIVATIONS[shape.activation]
-        self.dropout = nn.Dropout(shape.dropout)
+        self.dropout = Dropout(shape.dropout)
 
     def forward(self, states: Tensor) -> Tensor:
         normed = self.norm(states)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from autoseq._backbones.pytorch.dropout import Dropout
 from autoseq._backbones.pytorch.hardware import Hardware, room_on
 from autoseq._backbones.pytorch.packing import Packing
 from autoseq._backbones.t5.layers import (
@@ -75,7 +76,7 @@ class Network(nn.Module):
             self.decoder_norm = nn.RMSNorm(shape.width, shape.epsilon)
             soft_prompt = nn.Parameter(torch.empty(shape.soft_prompt, shape.width))
             self.soft_prompt = soft_prompt if shape.soft_prompt else None
-        self.dropout = nn.Dropout(shape.dropout)
+        self.dropout = Dropout(shape.dropout)
         self.load_state_dict(weights, assign=True)
         self.requires_grad_(False).eval().move(hardware)
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from autoseq._backbones.pytorch.hardware import bfloat16_product
 from autoseq._backbones.pytorch.rounded import RoundedWeight, rounding_is_faster
 from autoseq._backbones.t5.layers import Dense
 from autoseq._backbones.t5.network import Encoded, Network
@@ -65,16 +67,17 @@ class TrainableT5:
 
 @contextmanager
 def rounded_steps(network: nn.Module) -> Iterator[None]:
-    """Training steps round the weights that do not learn. Whatever is scored stays exact."""
+    """Training steps round their matrix products. Whatever is scored stays exact."""
     layers = [
         layer
         for layer in network.modules()
-        if isinstance(layer, Dense)
-        and not layer.weight.requires_grad
-        and rounding_is_faster(layer.weight.device)
+        if isinstance(layer, Dense) and rounding_is_faster(layer.weight.device)
     ]
     for layer in layers:
-        layer.rounded = RoundedWeight(layer.weight)
+        if layer.weight.requires_grad:  # so no rounded copy of it would last
+            layer.rounded = partial(bfloat16_product, weight=layer.weight)
+        else:
+            layer.rounded = RoundedWeight(layer.weight)
     try:
         yield
     finally:
