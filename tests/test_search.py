@@ -3,8 +3,10 @@
 import random
 from dataclasses import replace
 from itertools import pairwise, product
+from types import SimpleNamespace
 
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,6 +16,7 @@ from autoseq._core.progress import Progress
 from autoseq._paper.search.beam import beam_search
 from autoseq._paper.search.candidates import CandidateSearch, SearchPlan
 from autoseq._paper.search.mappings import top_mappings
+from autoseq._paper.search.openers import choose_openers
 from autoseq._text.prompt import Prompt
 from autoseq._text.template import default_template
 from autoseq._text.vocabulary import Vocabulary
@@ -126,6 +129,27 @@ def test_openers_are_the_first_words_that_set_a_class_apart(model):
     first, second = (plain_scores(model, PROMPT.tokens(rows), targets).mean(0) for rows in groups)
     expected = [{words[(first - second).argmax()]}, {words[(second - first).argmax()]}]
     assert [{item.phrase.tokens[0] for item in own} for own in search.run(Progress())] == expected
+
+
+def test_one_odd_row_does_not_choose_its_class_an_opener():
+    prompt = SimpleNamespace(opening=(1,), vocabulary=SimpleNamespace(word_tokens=range(10, 110)))
+    scores = torch.randn(2, 12, 100, generator=torch.Generator().manual_seed(0)) / 4
+    scores[0, :, 1] += 1
+    scores[0, 0, 0] += 18
+    assert (scores[0].mean(0) - scores[1].mean(0)).argmax() == 0
+    assert choose_openers(prompt, list(scores), 1)[0] == [11]
+
+
+def test_a_free_beam_adds_the_common_phrases_to_those_with_openers(model):
+    def texts(plan):
+        search = CandidateSearch(from_transformers(model, CPU), PROMPT, groups, plan, 0)
+        return [[item.phrase.text for item in own] for own in search.run(Progress())]
+
+    groups = [TEXTS[:2], TEXTS[2:]]
+    opened, free = texts(SearchPlan(3, 3, openers=1)), texts(SearchPlan(5, 3))
+    both = texts(SearchPlan(3, 3, openers=1, free_width=5))
+    assert list(map(sorted, both)) == [sorted({*a, *b}) for a, b in zip(opened, free, strict=True)]
+    assert both not in (opened, free)
 
 
 @given(

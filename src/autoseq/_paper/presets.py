@@ -11,6 +11,7 @@ FEW_CLASSES = 16
 class NarrowSearch:
     width: int
     rows: int  # over all classes
+    free_width: int = 0
 
 
 @dataclass(frozen=True)
@@ -62,14 +63,14 @@ PRESETS = {
     ),
     "balanced": Preset(
         mappings=8,
-        search=NarrowSearch(width=8, rows=96),
+        search=NarrowSearch(width=8, rows=96, free_width=16),
         training=QuickPlan(
             epochs=6, least_steps=32, most_steps=400, frozen_layers=0.5, soft_prompt_stretch=2
         ),
     ),
     "thorough": Preset(
         mappings=8,
-        search=NarrowSearch(width=8, rows=96),
+        search=NarrowSearch(width=8, rows=96, free_width=16),
         training=QuickPlan(
             epochs=16,
             least_steps=200,

@@ -12,7 +12,7 @@ from autoseq._core.errors import counted, warn
 from autoseq._data.examples import Text
 from autoseq._job.job import Job
 from autoseq._job.settings import Settings
-from autoseq._paper.presets import PRESETS
+from autoseq._paper.presets import FEW_CLASSES, PRESETS
 from autoseq._paper.search.candidates import (
     Candidate,
     CandidateSearch,
@@ -113,12 +113,14 @@ def _search_plan(settings: Settings, classes: int, max_tokens: int) -> SearchPla
     narrow = PRESETS[settings.preset].search
     if narrow is None or settings.without == "narrowing":
         return SearchPlan(max_tokens=max_tokens)
+    reranks = settings.without != "reranking"
     return SearchPlan(
         width=narrow.width,
         max_tokens=min(max_tokens, 5),
         rows_per_class=min(32, max(4, narrow.rows // classes)),
         rivals=7,
-        openers=None if settings.without == "reranking" else narrow.width,  # they are Eq. 4 too
+        openers=narrow.width if reranks else None,  # they are Eq. 4 too
+        free_width=narrow.free_width if reranks and classes <= FEW_CLASSES else 0,
     )
 
 

@@ -28,13 +28,6 @@ class _Beam:
 
 
 @torch.no_grad()
-def first_token_scores(network: Network, prompt: Prompt, batches: Sequence[Encoded]) -> Tensor:
-    """[vocabulary]: each token's mean log-probability as a phrase's first."""
-    tree = Tree([prompt.opening])
-    return _NextTokens(network, batches, tree).summed(tree.leaves)[0] / sum(map(len, batches))
-
-
-@torch.no_grad()
 def beam_search(
     network: Network,
     prompt: Prompt,
@@ -72,7 +65,7 @@ def beam_search(
                 row += at_the_start
             else:
                 row += after_punctuation if beam.tokens[-1] in vocabulary.punctuation else anywhere
-        kept = _best_distinct(kept, width)
+        kept = best_distinct(kept, width)
         if len(live[0].tokens) == max_tokens:
             break
         # Scores only fall as a phrase grows, so a beam below the last one kept cannot win.
@@ -86,7 +79,7 @@ def beam_search(
     return kept
 
 
-def _best_distinct(found: list[Found], count: int) -> list[Found]:
+def best_distinct(found: list[Found], count: int) -> list[Found]:
     best: dict[str, Found] = {}
     for item in sorted(found, key=lambda item: -item.score):
         best.setdefault(item.phrase.text, item)

@@ -11,12 +11,9 @@ from autoseq._backbones.t5.network import Encoded, Network
 from autoseq._backbones.t5.scoring import GROUP_NODES, score_encoded
 from autoseq._core.batching import Tokens
 from autoseq._core.progress import Progress
-from autoseq._paper.search.beam import Found, beam_search, first_token_scores
+from autoseq._paper.search.beam import Found, beam_search, best_distinct
+from autoseq._paper.search.openers import choose_openers, first_word_scores
 from autoseq._text.prompt import Phrase, Prompt
-
-# How many of a class's most probable first words may become its openers. The answers to a
-# question run out much sooner than the words that could fill a blank.
-BLANK_POOL, ANSWER_POOL = 300, 24
 
 
 @dataclass(frozen=True)
@@ -29,6 +26,8 @@ class SearchPlan:
     # If set, phrases open with one of this many words, those that most set their class apart.
     # A narrow beam otherwise holds nothing but what follows any text, such as "Thank you."
     openers: int | None = None
+    # The width of a second beam, which may open with any word. A common phrase can be the best one.
+    free_width: int = 0
 
 
 @dataclass(frozen=True)
@@ -68,40 +67,40 @@ class CandidateSearch:
 
     @torch.no_grad()
     def run(self, progress: Progress) -> list[list[Candidate]]:
-        """For each class, all that its beam kept, the most probable first."""
+        """For each class, all that its beams kept, the most probable first."""
         plan, found = self._plan, []
-        openers = self._openers(plan.openers, progress) if plan.openers else {}
+        openers = self._openers(plan.openers, progress) if plan.openers else None
         with progress.stage("Searching for phrases", len(self._rows)) as advance:
             for label in range(len(self._rows)):
-                own = beam_search(
-                    self._network,
-                    self._prompt,
-                    self._batches(label),
-                    width=plan.width,
-                    max_tokens=plan.max_tokens,
-                    first_tokens=openers.get(label),
-                )
-                found.append(own)
+                own = self._beam(label, plan.width, openers[label] if openers else None)
+                if plan.free_width:
+                    own += self._beam(label, plan.free_width, None)
+                found.append(best_distinct(own, len(own)))
                 self._free_projections()
                 advance(1)
         return self._rerank(found, progress)
 
-    def _openers(self, count: int, progress: Progress) -> dict[int, list[int]]:
-        """Eq. 4 on first words alone, which costs one decoder step for the whole vocabulary."""
-        words, scores = torch.tensor(self._prompt.vocabulary.word_tokens), []
+    def _beam(self, label: int, width: int, first_tokens: list[int] | None) -> list[Found]:
+        return beam_search(
+            self._network,
+            self._prompt,
+            self._batches(label),
+            width=width,
+            max_tokens=self._plan.max_tokens,
+            first_tokens=first_tokens,
+        )
+
+    def _openers(self, count: int, progress: Progress) -> list[list[int]]:
+        network, prompt, scores = self._network, self._prompt, []
         with progress.stage("Reading each class's rows", len(self._rows)) as advance:
             for label in range(len(self._rows)):
-                batches = self._batches(label)
-                scores.append(first_token_scores(self._network, self._prompt, batches)[words])
-                self._free_projections()
+                parts = []
+                for batch in self._batches(label):
+                    parts.append(first_word_scores(network, prompt, batch))
+                    self._free_projections()
+                scores.append(torch.cat(parts))
                 advance(1)
-        size = BLANK_POOL if self._prompt.opening else ANSWER_POOL
-        total, openers = torch.stack(scores).sum(0), {}
-        for label, own in enumerate(scores):
-            pool = own.topk(min(size, len(own))).indices
-            contrast = (own - (total - own) / (len(scores) - 1))[pool]
-            openers[label] = words[pool[contrast.topk(min(count, len(pool))).indices]].tolist()
-        return openers
+        return choose_openers(prompt, scores, count)
 
     def _rerank(self, found: list[list[Found]], progress: Progress) -> list[list[Candidate]]:
         classes = len(found)
