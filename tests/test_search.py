@@ -96,7 +96,7 @@ def test_too_little_memory_changes_nothing(model):
 
 @pytest.mark.parametrize("fields", [1, 2])
 @pytest.mark.parametrize("budget", [1, 2**30])
-def test_contrastive_scores_equal_equation_4(model, fields, budget):
+def test_contrasts_equal_equation_4_and_effect_sizes_its_standardised_form(model, fields, budget):
     prompt = Prompt(default_template(fields), VOCABULARY)
     groups = [[("a",), ("ab b",)], [("b!",)], [("a a a",), ("ab",), ("b . b",)]]
     groups = [[text * fields for text in group] for group in groups]
@@ -111,6 +111,11 @@ def test_contrastive_scores_equal_equation_4(model, fields, budget):
         ]
         expected = (means[0] - means[1]).tolist()
         assert [item.contrastive for item in candidates] == pytest.approx(expected, abs=1e-4)
+        by_class = [plain_scores(model, prompt.tokens(rows), targets) for rows in groups]
+        leads = [rows - rows.mean(1, keepdim=True) for rows in by_class]
+        spread = torch.cat([rows - rows.mean(0) for rows in leads]).std(0, correction=0)
+        sizes = (means[0] - means[1] - (means[0] - means[1]).mean()) / spread.clamp(min=0.1)
+        assert [item.effect_size for item in candidates] == pytest.approx(sizes.tolist(), abs=1e-2)
 
 
 def test_the_search_encodes_each_text_once(model):

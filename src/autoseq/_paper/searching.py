@@ -1,7 +1,8 @@
 """From labelled rows to the best mappings from class to phrase."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from os import fspath
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -26,7 +27,7 @@ from autoseq._text.prompt import Phrase, Prompt
 from autoseq._text.template import default_template
 
 SEARCH_MODEL = "google-t5/t5-base"
-# Far below any contrastive score, so that a class takes its name only when nothing else is left.
+# Far below any candidate's merit, so that a class takes its name only when nothing else is left.
 _LAST_RESORT = -1e6
 
 
@@ -144,12 +145,28 @@ def _search(
     search = CandidateSearch(searcher, its_prompt, texts_by_class, plan, job.seed)
     candidates = search.run(job.progress)
     same_tokens = its_prompt.vocabulary.pieces == prompt.vocabulary.pieces
-    mappings = _spoken_mappings(job, candidates, prompt, same_tokens=same_tokens, most=most)
+    merit = _merit(job.settings, plan)
+    mappings = _spoken_mappings(
+        job, candidates, prompt, merit=merit, same_tokens=same_tokens, most=most
+    )
     return Searched(mappings, candidates)
 
 
+def _merit(settings: Settings, plan: SearchPlan) -> Callable[[Candidate], float]:
+    if settings.without == "reranking":
+        return attrgetter("score")
+    # Openers lead to rare phrases, whose scores swing too widely for Eq. 4 as it stands.
+    return attrgetter("effect_size" if plan.openers else "contrastive")
+
+
 def _spoken_mappings(
-    job: Job, candidates: list[list[Candidate]], prompt: Prompt, *, same_tokens: bool, most: int
+    job: Job,
+    candidates: list[list[Candidate]],
+    prompt: Prompt,
+    *,
+    merit: Callable[[Candidate], float],
+    same_tokens: bool,
+    most: int,
 ) -> list[list[Phrase]]:
     """The best mappings in the tokens of the model to be tuned, which may not be the searcher's."""
     spoken: dict[tuple[int, ...], Phrase] = {}
@@ -162,7 +179,7 @@ def _spoken_mappings(
 
     def entry(item: Candidate) -> tuple[str, float]:
         text = text_of(item.phrase if same_tokens else prompt.phrase(item.phrase.text))
-        return text, item.score if job.settings.without == "reranking" else item.contrastive
+        return text, merit(item)
 
     scores = [dict(map(entry, own)) for own in candidates]
     if not (mappings := top_mappings(scores, most)):

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from autoseq._backbones.t5.network import Encoded, Network
 from autoseq._backbones.t5.scoring import GROUP_NODES, score_encoded
 from autoseq._core.batching import Tokens
 from autoseq._core.progress import Progress
 from autoseq._paper.search.beam import Found, beam_search, best_distinct
+from autoseq._paper.search.contrast import contrasts, effect_sizes
 from autoseq._paper.search.openers import choose_openers, first_word_scores
 from autoseq._text.prompt import Phrase, Prompt
 
@@ -35,6 +37,7 @@ class Candidate:
     phrase: Phrase
     score: float  # Eq. 2
     contrastive: float  # Eq. 4
+    effect_size: float
 
     def as_record(self) -> dict[str, Any]:
         return {"phrase": self.phrase.text, "score": self.score, "contrastive": self.contrastive}
@@ -110,36 +113,26 @@ class CandidateSearch:
             label: [self._ring[(index + step) % classes] for step in range(1, reach + 1)]
             for index, label in enumerate(self._ring)
         }
-        own: list[list[float]] = []
-        rival_sums = [torch.zeros(len(items), dtype=torch.float64) for items in found]
-        rival_rows = [0] * classes
+        own: dict[int, Tensor] = {}
+        rivals: dict[int, list[Tensor]] = {label: [] for label in range(classes)}
         with progress.stage("Re-ranking them", classes) as advance:
             for label in range(classes):
-                # The beam has already scored its own phrases, if with the template's end marker.
-                known = {f.phrase: f.score for f in found[label] if f.ending == self._prompt.ending}
-                asked = [f.phrase for other in (label, *rivalled[label]) for f in found[other]]
-                sums = known | self._summed(label, [p for p in asked if p not in known])
-                own.append([sums[f.phrase] / len(self._rows[label]) for f in found[label]])
-                for other in rivalled[label]:
-                    rival_sums[other] += torch.tensor([sums[f.phrase] for f in found[other]])
-                    rival_rows[other] += len(self._rows[label])
+                asked = [found[other] for other in (label, *rivalled[label])]
+                scores = self._scores(label, [item.phrase for items in asked for item in items])
+                own[label], *of_others = scores.split([len(items) for items in asked], 1)
+                for other, its_scores in zip(rivalled[label], of_others, strict=True):
+                    rivals[other].append(its_scores)
                 advance(1)
-        return [
-            [
-                Candidate(item.phrase, item.score, mean - float(rival_sum) / rows)
-                for item, mean, rival_sum in zip(items, means, sums, strict=True)
-            ]
-            for items, means, sums, rows in zip(found, own, rival_sums, rival_rows, strict=True)
-        ]
+        return [_candidates(found[label], own[label], rivals[label]) for label in range(classes)]
 
-    def _summed(self, label: int, phrases: list[Phrase]) -> dict[Phrase, float]:
-        phrases = list(dict.fromkeys(phrases))
-        targets = [self._prompt.target(phrase) for phrase in phrases]
-        total = torch.zeros(len(targets))
+    def _scores(self, label: int, phrases: list[Phrase]) -> Tensor:
+        """[the class's rows, phrases]"""
+        column = {phrase: index for index, phrase in enumerate(dict.fromkeys(phrases))}
+        targets, parts = [self._prompt.target(phrase) for phrase in column], []
         for batch in self._batches(label):
-            total += score_encoded(self._network, batch, targets).sum(0).cpu()
+            parts.append(score_encoded(self._network, batch, targets).cpu())
             batch.projected.clear()
-        return dict(zip(phrases, total.tolist(), strict=True))
+        return torch.cat(parts)[:, [column[phrase] for phrase in phrases]]
 
     def _batches(self, label: int) -> list[Encoded]:
         if label not in self._encoded:
@@ -156,3 +149,11 @@ class CandidateSearch:
                 room -= batch.packing.present.numel()
                 if room < 0:
                     batch.projected.clear()
+
+
+def _candidates(found: list[Found], own: Tensor, rivals: list[Tensor]) -> list[Candidate]:
+    measures = zip(contrasts(own, rivals).tolist(), effect_sizes(own, rivals).tolist(), strict=True)
+    return [
+        Candidate(item.phrase, item.score, contrastive=contrast, effect_size=size)
+        for item, (contrast, size) in zip(found, measures, strict=True)
+    ]

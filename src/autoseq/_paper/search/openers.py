@@ -9,13 +9,12 @@ from autoseq._backbones.t5.decoder import TreeDecoder
 from autoseq._backbones.t5.network import Encoded, Network
 from autoseq._backbones.t5.scoring import next_token_scores
 from autoseq._backbones.t5.tree import Tree
+from autoseq._paper.search.contrast import effect_sizes
 from autoseq._text.prompt import Prompt
 
 # How many of a class's most probable first words may become its openers. The answers to a
 # question run out much sooner than the words that could fill a blank.
 BLANK_POOL, ANSWER_POOL = 300, 24
-# In nats. A row or two a class may show no spread at all.
-LEAST_SPREAD = 0.1
 
 
 @torch.no_grad()
@@ -31,20 +30,8 @@ def choose_openers(prompt: Prompt, scores: Sequence[Tensor], count: int) -> list
     """For each class, from each class's `first_word_scores`."""
     words, openers = torch.tensor(prompt.vocabulary.word_tokens), []
     size = min(BLANK_POOL if prompt.opening else ANSWER_POOL, len(words))
-    for label, own in enumerate(scores):
+    for own in scores:
         pool = own.mean(0).topk(size).indices
-        sizes = _effect_sizes([rows[:, pool] for rows in scores], label)
+        sizes = effect_sizes(own[:, pool], [rows[:, pool] for rows in scores if rows is not own])
         openers.append(words[pool[sizes.topk(min(count, size)).indices]].tolist())
     return openers
-
-
-def _effect_sizes(scores: Sequence[Tensor], label: int) -> Tensor:
-    """Eq. 4 for each word, in units of its spread within the classes.
-
-    Otherwise one odd row, such as one that lacks its full stop, decides for its whole class.
-    """
-    centred = [rows - rows.mean(1, keepdim=True) for rows in scores]
-    means = torch.stack([rows.mean(0) for rows in centred])
-    contrast = means[label] - (means.sum(0) - means[label]) / (len(means) - 1)
-    residuals = torch.cat([rows - mean for rows, mean in zip(centred, means, strict=True)])
-    return contrast / residuals.std(0, correction=0).clamp(min=LEAST_SPREAD)
