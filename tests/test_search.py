@@ -18,7 +18,7 @@ from autoseq._paper.search.candidates import CandidateSearch, SearchPlan
 from autoseq._paper.search.mappings import top_mappings
 from autoseq._paper.search.openers import choose_openers
 from autoseq._text.prompt import Prompt
-from autoseq._text.template import default_template
+from autoseq._text.template import default_template, parse_template
 from autoseq._text.vocabulary import Vocabulary
 from tiny import CPU, plain_scores, tiny_t5, tiny_tokenizer
 
@@ -136,13 +136,27 @@ def test_openers_are_the_first_words_that_set_a_class_apart(model):
     assert [{item.phrase.tokens[0] for item in own} for own in search.run(Progress())] == expected
 
 
+def prompt_of(words, template):
+    pieces = {f"▁{word}": token for token, word in enumerate(words)}
+    vocabulary = SimpleNamespace(pieces=pieces, word_tokens=list(pieces.values()), mask=len(words))
+    return Prompt(parse_template(template, ["text"]), vocabulary)
+
+
 def test_one_odd_row_does_not_choose_its_class_an_opener():
-    prompt = SimpleNamespace(opening=(1,), vocabulary=SimpleNamespace(word_tokens=range(10, 110)))
     scores = torch.randn(2, 12, 100, generator=torch.Generator().manual_seed(0)) / 4
     scores[0, :, 1] += 1
     scores[0, 0, 0] += 18
     assert (scores[0].mean(0) - scores[1].mean(0)).argmax() == 0
-    assert choose_openers(prompt, list(scores), 1)[0] == [11]
+    assert choose_openers(prompt_of(range(100), "{text} [MASK]"), list(scores), 1)[0] == [1]
+
+
+@pytest.mark.parametrize(
+    ("template", "opener"),
+    [("{text} [MASK]", 1), ("{text} It was [MASK]", 0), ("{text} [MASK], I say.", 0)],
+)
+def test_a_blank_that_is_a_sentence_opens_with_a_capital(template, opener):
+    scores = [torch.tensor([[2.0, 1.0, 0.0]]), torch.zeros(1, 3)]
+    assert choose_openers(prompt_of(["so", "Yes", "No"], template), scores, 1)[0] == [opener]
 
 
 def test_a_free_beam_adds_the_common_phrases_to_those_with_openers(model):

@@ -24,6 +24,12 @@ class Template:
     def fields(self) -> list[int]:
         return [part for part in (*self.before, *(self.after or ())) if isinstance(part, int)]
 
+    @property
+    def blank_is_a_sentence(self) -> bool:
+        """Whether it comes last, and straight after a field."""
+        said = [part for part in self.before if str(part).strip()]
+        return self.after == () and bool(said) and isinstance(said[-1], int)
+
     def fill(self, row: Sequence[str]) -> tuple[str, str]:
         """The text before the blank and the text after it."""
         if self.after is None:

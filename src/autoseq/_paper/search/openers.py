@@ -28,10 +28,22 @@ def first_word_scores(network: Network, prompt: Prompt, batch: Encoded) -> Tenso
 
 def choose_openers(prompt: Prompt, scores: Sequence[Tensor], count: int) -> list[list[int]]:
     """For each class, from each class's `first_word_scores`."""
-    words, openers = torch.tensor(prompt.vocabulary.word_tokens), []
-    size = min(BLANK_POOL if prompt.opening else ANSWER_POOL, len(words))
+    words, allowed = torch.tensor(prompt.vocabulary.word_tokens), _allowed_words(prompt)
+    size, openers = min(BLANK_POOL if prompt.opening else ANSWER_POOL, len(allowed)), []
     for own in scores:
-        pool = own.mean(0).topk(size).indices
+        pool = allowed[own.mean(0)[allowed].topk(size).indices]
         sizes = effect_sizes(own[:, pool], [rows[:, pool] for rows in scores if rows is not own])
         openers.append(words[pool[sizes.topk(min(count, size)).indices]].tolist())
     return openers
+
+
+def _allowed_words(prompt: Prompt) -> Tensor:
+    """Places among the vocabulary's words.
+
+    Where a new sentence is due, a word in lower case only tells which rows end with no full stop.
+    """
+    words = prompt.vocabulary.word_tokens
+    lower = {token for piece, token in prompt.vocabulary.pieces.items() if piece[1:2].islower()}
+    if not prompt.template.blank_is_a_sentence or lower.issuperset(words):
+        return torch.arange(len(words))
+    return torch.tensor([place for place, token in enumerate(words) if token not in lower])
