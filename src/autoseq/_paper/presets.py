@@ -25,6 +25,8 @@ class QuickPlan:
     frozen_layers: float
     # How many times as long a soft prompt trains, having so little to move.
     soft_prompt_stretch: float
+    # The least steps where the rows are short, and steps therefore cheap.
+    least_short_steps: int = 0
     # Whether the model is a running average of the weights. If not, the rate falls at the end.
     averages: bool = False
     # The fractions of an averaged run at which it may stop, if there are dev rows to tell by.
@@ -65,7 +67,13 @@ PRESETS = {
         mappings=8,
         search=NarrowSearch(width=8, rows=96, free_width=16),
         training=QuickPlan(
-            epochs=6, least_steps=32, most_steps=400, frozen_layers=0.5, soft_prompt_stretch=2
+            epochs=6,
+            least_steps=32,
+            least_short_steps=64,
+            most_steps=400,
+            frozen_layers=0.5,
+            soft_prompt_stretch=2,
+            averages=True,
         ),
     ),
     "thorough": Preset(

@@ -9,6 +9,7 @@ from autoseq._paper.variants import Variant
 
 BATCH = 8
 WARM_UP_STEPS = 3
+SHORT_ROW_TOKENS = 48
 # The fraction of a run that comes before the choice, where the winner then trains alone.
 JOINT_FRACTION = 0.6
 
@@ -31,9 +32,15 @@ class Schedule:
 
 
 def plan_schedule(
-    plan: QuickPlan, variant: Variant, partition: Partition, *, most_steps: int | None
+    plan: QuickPlan,
+    variant: Variant,
+    partition: Partition,
+    *,
+    row_tokens: float,
+    most_steps: int | None,
 ) -> Schedule:
-    steps = _steps(plan, variant, len(partition.final))
+    """`row_tokens` is the rows' mean length."""
+    steps = _steps(plan, variant, len(partition.final), row_tokens)
     if most_steps is not None:
         steps = min(steps, most_steps)
     if plan.averages and not partition.learns_validation_rows:
@@ -49,8 +56,9 @@ def plan_schedule(
     )
 
 
-def _steps(plan: QuickPlan, variant: Variant, rows: int) -> int:
-    steps = min(max(math.ceil(plan.epochs * rows / BATCH), plan.least_steps), plan.most_steps)
+def _steps(plan: QuickPlan, variant: Variant, rows: int, row_tokens: float) -> int:
+    least = max(plan.least_steps, plan.least_short_steps if row_tokens <= SHORT_ROW_TOKENS else 0)
+    steps = min(max(math.ceil(plan.epochs * rows / BATCH), least), plan.most_steps)
     if variant.tunes == "soft prompt":
         return round(plan.soft_prompt_stretch * steps)
     if variant.tunes == "all":  # the baseline for a full training file, so it reaches every row

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from statistics import fmean
 
 from autoseq._backbones.bert.network import Bert
 from autoseq._core.batching import Tokens
@@ -52,7 +53,9 @@ class Trainer:
             self.run = self._paper.tune
         else:
             most_steps = 0 if settings.without == "training" else settings.most_steps
-            schedule = plan_schedule(plan, variant, partition, most_steps=most_steps)
+            schedule = plan_schedule(
+                plan, variant, partition, row_tokens=fmean(map(len, rows)), most_steps=most_steps
+            )
             self.run = partial(
                 tune_quickly, weights=weights, partition=partition, schedule=schedule, seed=seed
             )
