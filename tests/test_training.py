@@ -280,15 +280,22 @@ def test_rows_that_chose_the_mapping_then_train_it_alone():
     assert tuned.trained_further
 
 
-def steps_of(preset, method, rows):
+def steps_of(preset, method, rows, tokens=20):
     partition = Partition(list(range(rows)), [], list(range(rows)))
     plan = PRESETS[preset].training
-    return plan_schedule(plan, VARIANTS[method], partition, most_steps=None).steps
+    return plan_schedule(
+        plan, VARIANTS[method], partition, row_tokens=tokens, most_steps=None
+    ).steps
 
 
 @pytest.mark.parametrize("method", VARIANTS)
 def test_thorough_takes_at_most_a_hundredth_of_the_papers_steps_on_its_largest_split(method):
     assert steps_of("balanced", method, 96) < steps_of("thorough", method, 96) <= 290
+
+
+def test_a_few_short_rows_train_for_longer_than_a_few_long_ones():
+    assert [steps_of("balanced", "autoseq", 32, tokens) for tokens in (20, 200)] == [64, 32]
+    assert [steps_of("balanced", "autoseq", 200, tokens) for tokens in (20, 200)] == [150, 150]
 
 
 def test_full_fine_tuning_reaches_every_row_of_a_large_file():
