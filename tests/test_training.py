@@ -302,6 +302,15 @@ def test_full_fine_tuning_reaches_every_row_of_a_large_file():
     assert steps_of("balanced", "finetune", 50_000) * BATCH > 50_000
 
 
+@pytest.mark.parametrize(("preset", "weight"), [("fast", 0.8), ("balanced", 0.5)])
+def test_training_on_at_the_full_rate_softens_the_calibration(tiny, monkeypatch, preset, weight):
+    found = Calibration(weight=0.8, centres=np.array([4.0, -4.0]))
+    monkeypatch.setattr("autoseq._paper.objective.calibrate", lambda *_, **__: found)
+    monkeypatch.setattr("autoseq._paper.quick_tuning._validates_untrained", lambda *_: False)
+    head = tiny(method="finetune", preset=preset).fit(TEXTS, LABELS)._model.phrase_head
+    assert (head.weight, head.centres.tolist()) == (pytest.approx(weight), [0, 0])
+
+
 def test_the_saved_model_takes_out_the_bias_that_the_dev_rows_showed(tiny, tmp_path, monkeypatch):
     found = Calibration(weight=0.25, centres=np.array([4.0, -4.0]))
     monkeypatch.setattr("autoseq._paper.objective.calibrate", lambda *_, **__: found)

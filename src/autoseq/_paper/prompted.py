@@ -18,6 +18,7 @@ from autoseq._model.backbone import Backbone
 from autoseq._model.heads import PhraseHead
 from autoseq._model.model import Model, Source
 from autoseq._model.pruning import SMALL_TREE
+from autoseq._paper.calibration import LATER_GROWTH, Calibration
 from autoseq._paper.objective import PhraseObjective, Tuned
 from autoseq._paper.partition import Partition, partition_rows
 from autoseq._paper.presets import FEW_CLASSES, PRESETS
@@ -101,12 +102,12 @@ def _model_of(
         length_limit=f"{loaded.prompt.max_tokens} tokens",
         candidates=candidate_records(searched.candidates),
     )
-    # A bias belongs to the weights that it was measured on.
-    centres = np.zeros(len(phrases)) if tuned.trained_further else calibration.centres
+    if tuned.trained_further:
+        calibration = _carried_forward(job, calibration)
     head = PhraseHead(
         backbone=name,
         weight=calibration.weight,
-        centres=centres.astype(np.float32),
+        centres=calibration.centres.astype(np.float32),
         pruned=sum(len(loaded.prompt.target(phrase)) for phrase in phrases) >= SMALL_TREE,
     )
     return Model(
@@ -120,6 +121,14 @@ def _model_of(
         held_out=held,
         phrase_head=head,
     )
+
+
+def _carried_forward(job: Job, calibration: Calibration) -> Calibration:
+    """For weights that have learnt since. A bias belongs to those that it was measured on."""
+    plan = PRESETS[job.settings.preset].training
+    grows = plan is not None and plan.averages and not job.train.span
+    weight = calibration.weight / (LATER_GROWTH if grows else 1)
+    return Calibration(weight, np.zeros_like(calibration.centres))
 
 
 def _log_prior(job: Job) -> np.ndarray:
