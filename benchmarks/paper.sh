@@ -35,6 +35,9 @@ grid "Where the points are lost, on pool rows" "${base[@]}" --dev --on-pool --ta
     --task snli --split 13 --method autoseq --method autoseq-full-beam --method mapping \
     --method mapping:thorough --method mapping-paper-trial
 
+grid "Our phrases against the authors' on MNLI, on pool rows" "${base[@]}" --dev --on-pool \
+    --task mnli --split 13 --method autoseq --method autoseq-full-beam --method mapping
+
 grid "thorough against fine-tuning and single words" "${base[@]}" --dev "${four[@]}" \
     "${two_splits[@]}" --method autoseq:thorough --method finetune:thorough \
     --method autoword:thorough

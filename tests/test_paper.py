@@ -142,7 +142,7 @@ def test_the_papers_grid_has_each_of_its_methods_and_none_of_ours(cli, data):
 
 
 def test_every_grid_of_the_script_is_one_that_bench_accepts(cli, data, tmp_path):
-    for name in ("trec", "snli"):  # so that some pool rows are left to score
+    for name in ("trec", "snli", "mnli"):  # so that some pool rows are left to score
         write_rows(data / name / "train.jsonl", made_up_rows(TASKS[name], 200))
     stand_in = tmp_path / "bin/autoseq"
     stand_in.parent.mkdir()
