@@ -17,9 +17,9 @@ from harness import Result, measure, print_markdown
 ROWS, DRAWS = 1000, 4
 # For 16 labels a class, for 64 drawn at random, and for 16 a class that are then shuffled.
 RULES = {
-    "even": ["weight_spread", "share_caution", "surest_guesses", "weighs_pool_by_skill"],
-    "natural": ["weight_spread", "corrects_small_classes"],
-    "shuffled": ["weighs_pool_by_skill"],
+    "even": ["weight_spread", "share_caution", "guessing_rounds", "weighs_by_skill"],
+    "natural": ["weight_spread", "corrects_small_classes", "lifts_rare_classes"],
+    "shuffled": ["weighs_by_skill"],
 }
 
 

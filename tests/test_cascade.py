@@ -9,9 +9,10 @@ import pytest
 from sklearn.linear_model import Ridge as PlainRidge
 
 from autoseq import AutoSeqClassifier, load
-from autoseq._learning.first_stage import Ridge, doubt_limits
+from autoseq._learning.first_stage import doubt_limits
 from autoseq._learning.logistic import standardisation
 from autoseq._learning.recipe import Recipe
+from autoseq._learning.ridge import Ridge
 from autoseq._model.cascade import HANDOVER, escalation
 from autoseq._model.tasks import SingleLabel
 from autoseq._training.job import Job
@@ -47,7 +48,8 @@ def test_the_ridge_and_its_left_out_fits_are_scikit_learns():
     features = {"a": rng.normal(size=(30, 5)), "b": 9 + rng.normal(size=(30, 40))}
     targets = features["a"][:, :2] + rng.normal(size=(30, 2))
     inputs = np.hstack([rows * standardisation(rows)[1] for rows in features.values()])
-    ridge = Ridge(features, targets)
+    ridge = Ridge(features)
+    ridge.choose_penalty(targets)
     plain = PlainRidge(ridge.penalty)
     found = sum(head(features[name]) for name, head in ridge.fit(targets).items())
     np.testing.assert_allclose(found, plain.fit(inputs, targets).predict(inputs), atol=1e-8)

@@ -13,6 +13,7 @@ from autoseq._learning.folds import make_folds
 from autoseq._learning.learner import learn
 from autoseq._learning.logistic import fit_logistic
 from autoseq._learning.recipe import RECIPE, RULES
+from autoseq._learning.shares import rare_class_lift
 from autoseq._model.tasks import MultiLabel, SingleLabel, multi_label
 
 THREE = SingleLabel(["a", "b", "c"])
@@ -116,6 +117,41 @@ def test_a_pool_improves_a_head_and_gives_the_class_shares():
     assert pooled.class_shares[0] > 0.4
 
 
+def test_a_rare_class_is_answered_about_as_often_as_it_occurs():
+    answered = {RECIPE: [], RECIPE.without("lifts_rare_classes"): []}
+    for seed in range(5):
+        rng, labels = np.random.default_rng(seed), np.repeat([0, 1, 2], [70, 20, 10])
+        features, new = clusters(rng, labels, 8, 1.3), clusters(rng, labels.repeat(10), 8, 1.3)
+        evidence = {"only": Evidence(features, new[:0], 1.0)}
+        folds = make_folds(range(100), [], labels)
+        for recipe, shares in answered.items():
+            found = learn(THREE, evidence, np.eye(3)[labels], folds, recipe=recipe)
+            shares.append(np.mean((found.heads["only"](new) + found.log_prior).argmax(1) == 2))
+            np.testing.assert_allclose(found.class_shares, [0.7, 0.2, 0.1])
+    lifted, plain = map(np.mean, answered.values())
+    assert plain < 0.06 < 0.08 < lifted < 0.13
+
+
+@given(st.lists(st.integers(1, 50), min_size=2, max_size=5), st.floats(0, 8))
+def test_the_lift_never_does_more_than_undo_the_prior(sizes, width):
+    shares = np.array(sizes) / sum(sizes)
+    logits = width * np.random.default_rng(0).normal(size=(40, len(sizes)))
+    lift = rare_class_lift(logits, shares, RECIPE.answer_sharpness)
+    assert (lift >= 0).all()
+    assert (np.log(shares) + lift <= np.log(shares.max()) + 1e-9).all()
+
+
+def test_class_shares_that_were_given_are_the_prior_as_they_are():
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1, 2], [70, 20, 10])
+    features, given = clusters(rng, labels, 8, 1.3), np.array([0.8, 0.15, 0.05])
+    evidence, folds = (
+        {"only": Evidence(features, features[:0], 1.0)},
+        make_folds(range(100), [], labels),
+    )
+    found = learn(THREE, evidence, np.eye(3)[labels], folds, given)
+    np.testing.assert_allclose(found.prior_shares, given)
+
+
 def test_copies_of_a_text_share_a_fold_and_count_once():
     texts, labels = [*"aabbccdd", "e", "e"], [0] * 8 + [1, 1]
     folds = make_folds(range(10), [], labels, texts=texts)
@@ -125,7 +161,7 @@ def test_copies_of_a_text_share_a_fold_and_count_once():
 
 def test_labels_that_teach_nothing_leave_the_shares_and_heads_as_they_are():
     """The pool is shifted, so that any head gives most of it to one class."""
-    moved = {RECIPE: [], RECIPE.without("weighs_pool_by_skill"): []}
+    moved = {RECIPE: [], RECIPE.without("weighs_by_skill"): []}
     for seed in range(6):
         rng, labels = np.random.default_rng(seed), np.arange(48) % 3
         features, pool = clusters(rng, labels, 20, 0), 1 + clusters(rng, labels.repeat(4), 20, 0)

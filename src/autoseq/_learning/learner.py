@@ -1,15 +1,15 @@
 """Heads from features: a pure function, and quick enough to run after every new label."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from autoseq._learning.evidence import Evidence, Heads, pool_logits
 from autoseq._learning.folds import Folds
 from autoseq._learning.recipe import RECIPE, Recipe
-from autoseq._learning.self_training import self_trained, shifted_to_shares
-from autoseq._learning.shares import estimate_shares, partly, skill
+from autoseq._learning.self_training import SelfTraining, shifted_to_shares
+from autoseq._learning.shares import estimate_shares, partly, rare_class_lift, skill
 from autoseq._learning.stacking import Weights, small_class_bias, stack
 from autoseq._model.heads import Linear
 from autoseq._model.tasks import Task
@@ -20,6 +20,8 @@ class Learnt:
     task: Task
     heads: Heads  # each scaled by its weight
     class_shares: np.ndarray
+    # [classes]: what the prior adds to the shares' own logits, in favour of rare classes.
+    lift: np.ndarray
     # Each head's logits for the validation rows, from a model that had not learnt from them.
     held_out_parts: dict[str, np.ndarray]
     # The heads that gave those logits, for each fold.
@@ -29,7 +31,12 @@ class Learnt:
 
     @property
     def log_prior(self) -> np.ndarray:
-        return self.task.prior_logits(self.class_shares)
+        return self.task.prior_logits(self.class_shares) + self.lift
+
+    @property
+    def prior_shares(self) -> list[float]:
+        """The class shares that the prior amounts to."""
+        return self.task.probabilities(self.log_prior[None])[0].tolist()
 
     @property
     def held_out_logits(self) -> np.ndarray:
@@ -66,24 +73,16 @@ def learn(
         )
         shares = partly(found, shares, calibrated.skill)
 
+    guesses = uses_pool and recipe.guessing_rounds
+    training = SelfTraining(evidence, targets, folds.train, recipe) if guesses else None
+
     def finished(start: _Calibrated, rows: Sequence[int]) -> Heads:
         heads = start.heads
-        if not uses_pool:
+        if uses_pool and is_partial:
+            heads = shifted_to_shares(evidence, heads, shares)
+        if training is None or not (trust := start.trust(recipe)):
             return heads
-        if is_partial:
-            heads = shifted_to_shares(evidence, heads, shares, np.log(shares))
-        trust = float(np.interp(start.skill, recipe.guessing_skills, [0, 1]))
-        if not trust:
-            return heads
-        # A head is surer of the rows that it has guessed at, right or wrong. So the rows that a
-        # fold leaves out join its pool, unlabelled, and are judged as the table's blank rows are.
-        left_out = sorted(set(folds.train) - set(rows))
-        pooled = {
-            name: replace(kind, pool=np.vstack([kind.pool, kind.features[left_out]]))
-            for name, kind in evidence.items()
-        }
-        taught = self_trained(task, pooled, targets, rows, heads, start.weights, shares, recipe)
-        return {name: taught[name].scaled(trust) + heads[name].scaled(1 - trust) for name in heads}
+        return training.heads(heads, start.weights, rows, shares, trust)
 
     # A fold sets its weights and guesses without its own rows, whose labels would leak otherwise.
     fold_heads = [
@@ -91,11 +90,16 @@ def learn(
         for supervised, (rows, left_out) in zip(learner.fold_heads, folds.splits(), strict=True)
     ]
     held_out, heads = learner.validation_logits(fold_heads), finished(calibrated, folds.train)
-    total = task.prior_logits(shares) + np.sum(list(held_out.values()), 0)
+    together, lift = np.sum(list(held_out.values()), 0), np.zeros(len(shares))
+    may_lift = recipe.lifts_rare_classes and task.one_label and class_shares is None
+    if may_lift and len(together) >= recipe.rows_for_skill:
+        lift = rare_class_lift(together, learner.labelled_shares, recipe.answer_sharpness)
+    total = task.prior_logits(shares) + together
     return Learnt(
         task=task.tuned(task.probabilities(total), targets[folds.validation]),
         heads=heads,
         class_shares=shares,
+        lift=calibrated.trust(recipe) * lift,
         held_out_parts=held_out,
         fold_heads=fold_heads,
         influence=learner.influence(heads),
@@ -106,8 +110,10 @@ def learn(
 class _Calibrated:
     heads: Heads  # each centred, and scaled by its weight
     weights: Weights
-    # From 0 at chance to 1. It is 1 where too few rows are held out to tell.
-    skill: float
+    skill: float  # from 0 at chance to 1
+
+    def trust(self, recipe: Recipe) -> float:
+        return min(1.0, self.skill / recipe.useful_skill)
 
 
 class _Learner:
@@ -149,12 +155,9 @@ class _Learner:
         centred = {
             name: Linear(head.weight, head.bias - biases[name]) for name, head in heads.items()
         }
-        recipe, shown = self._recipe, 1.0
-        is_judged = recipe.weighs_pool_by_skill and len(targets) >= recipe.rows_for_skill
-        if is_judged and self._task.one_label:
-            shown = skill(np.sum([weights[name] * logits[name] for name in heads], 0), targets)
         scaled = {name: head.scaled(weights[name]) for name, head in centred.items()}
-        return _Calibrated(scaled, weights, shown)
+        together = np.sum([weights[name] * logits[name] for name in heads], 0)
+        return _Calibrated(scaled, weights, self._skill(together, targets))
 
     def validation_logits(self, fold_heads: Sequence[Heads]) -> dict[str, np.ndarray]:
         rows = np.array(self._folds.validation, dtype=int)
@@ -171,6 +174,12 @@ class _Learner:
             logits = head(np.vstack([own.features[self._folds.train], own.pool]))
             moves[name] = float(logits.std(0).mean())
         return {name: round(move / (sum(moves.values()) or 1), 4) for name, move in moves.items()}
+
+    def _skill(self, logits: np.ndarray, targets: np.ndarray) -> float:
+        if not (self._recipe.weighs_by_skill and self._task.one_label):
+            return 1.0
+        is_judged = len(targets) >= self._recipe.rows_for_skill
+        return skill(logits, targets) if is_judged else self._recipe.unknown_skill
 
     def _supervised(self, rows: Sequence[int]) -> Heads:
         return {

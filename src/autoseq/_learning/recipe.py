@@ -57,6 +57,16 @@ class Recipe:
     temperature_spread: float = _rule(1.0, off=0.0)
     # A head fits a small class's few rows closely, and so underrates that class on new rows.
     corrects_small_classes: bool = _rule(True, off=False)
+    # A rare class is answered about as often as it occurs, and not only where it is the likeliest.
+    lifts_rare_classes: bool = _rule(True, off=False)
+    # Answers are counted by the softmax of logits this many times as wide.
+    answer_sharpness: float = 4.0
+    # The heads' skill is their held-out recall, from 0 at chance to 1. Under this much, the lift
+    # and the pool's guesses fade out, since they would only spread noise.
+    useful_skill: float = 0.2
+    # Fewer held-out rows than this say nothing of the skill, which is then taken to be middling.
+    rows_for_skill: int = 12
+    unknown_skill: float = 0.5
 
     # What unlabelled rows teach.
 
@@ -68,16 +78,16 @@ class Recipe:
     rows_to_compare: int = 4
     # The model is only roughly calibrated, so the labelled shares count as this part of the pool.
     share_caution: float = _rule(0.25, off=0.0)
-    # The share of each class's guesses that is learnt from, and what each counts beside a label.
-    surest_guesses: float = _rule(0.8, off=0.0)
-    guess_weight: float = 0.3
-    # Heads near chance take their own bias for the class shares, and their guesses spread it. So
-    # shares and guesses count by the heads' held-out skill, which runs from 0 at chance to 1.
-    weighs_pool_by_skill: bool = _rule(True, off=False)
-    # Guesses count for nothing at the first skill, and in full at the second.
-    guessing_skills: tuple[float, float] = (0.1, 0.6)
-    # Fewer held-out rows than this say nothing of the skill.
-    rows_for_skill: int = 12
+    # How often the heads guess the pool's labels and learn from those guesses.
+    guessing_rounds: int = _rule(2, off=0)
+    # What the guesses teach counts this much of the heads, times the pool's share of all the rows.
+    guess_weight: float = 0.7
+    # Guesses are made from logits this many times as wide, and fitted with this ridge penalty.
+    guess_sharpness: float = 2.0
+    guess_penalty: float = 3.0
+    # Heads near chance take their own bias for the class shares. So the estimated shares count
+    # by the heads' skill.
+    weighs_by_skill: bool = _rule(True, off=False)
 
     # Tuning, since heads on frozen features stop improving at a few hundred labels.
 

@@ -1,4 +1,4 @@
-"""Heads that also learn from their own surest guesses about unlabelled rows."""
+"""Heads that also learn from their own guesses about unlabelled rows."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,65 +6,88 @@ import numpy as np
 
 from autoseq._learning.evidence import Evidence, Heads, pool_logits
 from autoseq._learning.recipe import Recipe
+from autoseq._learning.ridge import Ridge
+from autoseq._learning.shares import shift_to_shares
 from autoseq._learning.stacking import Weights
 from autoseq._model.heads import Linear
-from autoseq._model.tasks import Task, softmax
+from autoseq._model.tasks import softmax
 
 
-def self_trained(
-    task: Task,
-    evidence: Mapping[str, Evidence],
-    targets: np.ndarray,
-    rows: Sequence[int],
-    heads: Heads,
-    weights: Weights,
-    class_shares: np.ndarray,
-    recipe: Recipe,
-) -> Heads:
-    """`heads` are calibrated, and have learnt from the labelled `rows` alone.
+class SelfTraining:
+    """Regresses each feature on the labels and on the heads' joint guesses, and mixes that in.
 
-    Guesses improve the direction of a boundary, but would make a head surer and its common classes
-    commoner. So the new heads keep the old ones' spread and class shares on the pool.
+    Each feature thus learns what the others know. Every fold regresses on the same rows, so one
+    decomposition serves them all.
     """
-    before, log_prior = pool_logits(evidence, heads), np.log(class_shares)
-    guesses = surest_guesses(softmax(before + shift_to_shares(before, class_shares)), recipe)
-    trained = {
-        name: own.fit(task, targets, rows, guesses).scaled(weights[name])
-        for name, own in evidence.items()
-    }
-    after = pool_logits(evidence, trained)
-    scale = _spread(before) / max(_spread(after), 1e-9)
-    trained = {name: head.scaled(scale) for name, head in trained.items()}
-    return shifted_to_shares(evidence, trained, softmax(before + log_prior).mean(0), log_prior)
+
+    def __init__(
+        self,
+        evidence: Mapping[str, Evidence],
+        targets: np.ndarray,
+        train: Sequence[int],
+        recipe: Recipe,
+    ) -> None:
+        self._train, self._targets, self._recipe = list(train), targets[list(train)], recipe
+        self._features = {
+            name: np.vstack([own.features[self._train], own.pool]) for name, own in evidence.items()
+        }
+        self._ridges = {
+            name: Ridge({name: self._features[name]}, recipe.guess_penalty)
+            for name, own in evidence.items()
+            if own.fixed is None
+        }
+
+    def heads(
+        self,
+        start: Heads,
+        weights: Weights,
+        labelled: Sequence[int],
+        shares: np.ndarray,
+        trust: float,
+    ) -> Heads:
+        """`start` are calibrated heads, which have learnt from the `labelled` rows alone.
+
+        The other training rows join the pool unlabelled, and so are judged as blank rows are.
+        Guesses improve the direction of a boundary, but would make a head surer and its common
+        classes commoner. So the new heads keep the old ones' spread and class shares.
+        """
+        recipe, before, log_prior = self._recipe, self._logits(start), np.log(shares)
+        known = np.flatnonzero(np.isin(self._train, labelled))
+        guessed = np.setdiff1d(np.arange(len(before)), known)
+        spread, wanted = _spread(before[guessed]), softmax(before[guessed] + log_prior).mean(0)
+        part = trust * recipe.guess_weight * len(guessed) / len(before)
+
+        def at_spread(heads: Heads) -> Heads:
+            scale = spread / max(_spread(self._logits(heads)[guessed]), 1e-9)
+            return {name: head.scaled(scale) for name, head in heads.items()}
+
+        heads = start
+        for _ in range(recipe.guessing_rounds):
+            logits = self._logits(heads)
+            logits = logits + shift_to_shares(logits[guessed], shares)
+            guesses = softmax(recipe.guess_sharpness * logits)
+            guesses[known] = self._targets[known]
+            taught = at_spread(self._regressed(guesses, weights))
+            heads = {name: head.scaled(1 - part) for name, head in start.items()}
+            heads = at_spread(heads | {n: heads[n] + h.scaled(part) for n, h in taught.items()})
+        return shifted(heads, shift_to_shares(self._logits(heads)[guessed], wanted) - log_prior)
+
+    def _regressed(self, guesses: np.ndarray, weights: Weights) -> Heads:
+        # Each class's guesses get the same spread, so that a rare class is not drowned.
+        targets = (guesses - guesses.mean(0)) / np.maximum(guesses.std(0), 0.01)
+        return {n: ridge.fit(targets)[n].scaled(weights[n]) for n, ridge in self._ridges.items()}
+
+    def _logits(self, heads: Heads) -> np.ndarray:
+        return np.sum([head(self._features[name]) for name, head in heads.items()], 0)
 
 
-def shifted_to_shares(
-    evidence: Mapping[str, Evidence], heads: Heads, wanted: np.ndarray, log_prior: np.ndarray
-) -> Heads:
-    """Heads whose mean probabilities on the pool are `wanted`, once the prior is added."""
-    shift = shift_to_shares(pool_logits(evidence, heads), wanted) - log_prior
+def shifted_to_shares(evidence: Mapping[str, Evidence], heads: Heads, shares: np.ndarray) -> Heads:
+    """Heads whose mean probabilities on the pool are the `shares`, once these are the prior."""
+    return shifted(heads, shift_to_shares(pool_logits(evidence, heads), shares) - np.log(shares))
+
+
+def shifted(heads: Heads, shift: np.ndarray) -> Heads:
     return {name: Linear(h.weight, h.bias + shift / len(heads)) for name, h in heads.items()}
-
-
-def surest_guesses(probabilities: np.ndarray, recipe: Recipe) -> np.ndarray:
-    """[rows, classes]: the weight of each guess that is kept."""
-    best, guesses = probabilities.argmax(1), np.zeros(probabilities.shape)
-    for label in np.unique(best):
-        own = np.flatnonzero(best == label)
-        surest = own[
-            np.argsort(-probabilities[own, label])[: round(recipe.surest_guesses * len(own))]
-        ]
-        guesses[surest, label] = recipe.guess_weight
-    return guesses
-
-
-def shift_to_shares(logits: np.ndarray, class_shares: np.ndarray) -> np.ndarray:
-    """[classes]: what to add to the logits so that the mean probabilities are these shares."""
-    class_shares = np.maximum(class_shares, 1e-9)
-    shift = np.log(class_shares)
-    for _ in range(30):
-        shift += np.log(class_shares / np.maximum(softmax(logits + shift).mean(0), 1e-9))
-    return shift
 
 
 def _spread(logits: np.ndarray) -> float:

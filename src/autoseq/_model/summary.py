@@ -42,7 +42,7 @@ class Summary:
     estimate: dict[str, float] | None
     # Each head's share in the prediction.
     parts: dict[str, float]
-    # The class shares that the predictions and the estimate assume.
+    # How common each class is taken to be, by the predictions and by the estimate.
     class_shares: list[float]
     # What each class is called in front of the networks.
     phrases: list[str]
@@ -58,6 +58,13 @@ class Summary:
     pool_rows: int = 0
     # Whether its texts called for the multilingual encoder.
     multilingual: bool = False
+    # If the prior favours rare classes, the shares that it amounts to.
+    lifted_shares: list[float] | None = None
+
+    @property
+    def prior_shares(self) -> list[float]:
+        """What to take out of the probabilities to leave the evidence of the text alone."""
+        return self.lifted_shares or self.class_shares
 
     def estimate_in_words(self) -> str:
         if (estimate := self.estimate) is None:

@@ -94,6 +94,7 @@ class Manifest(BaseModel):
             raise ValueError("a head has no backbone")
         if self.reference and not (self.reference in self.backbones and "reference" in self.files):
             raise ValueError("the reference rows have no backbone or no file")
-        if not len(self.task.classes) == len(self.fit.phrases) == len(self.fit.class_shares):
+        by_class = self.fit.phrases, self.fit.class_shares, self.fit.prior_shares
+        if any(len(entries) != len(self.task.classes) for entries in by_class):
             raise ValueError("the classes, phrases and shares do not match")
         return self

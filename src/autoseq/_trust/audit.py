@@ -37,7 +37,7 @@ def suspects(model: Model) -> list[Finding]:
             "likelier": likelier,
             "confidence": round(confidence, 4),
         }
-        for row, likelier, confidence in doubts(model.task, held, model.summary.class_shares)
+        for row, likelier, confidence in doubts(model.task, held, model.summary.prior_shares)
     ]
 
 

@@ -110,7 +110,7 @@ class Bert(nn.Module):
 
     def _dense(self, inputs: Tensor, name: str) -> Tensor:
         product = self.hardware.kernel(inputs, self.weights[f"{name}.weight"])
-        return product + self.weights[f"{name}.bias"]
+        return product.add_(self.weights[f"{name}.bias"])
 
     def _norm(self, inputs: Tensor, name: str) -> Tensor:
         weight, bias = (self.weights[f"{name}.{part}"] for part in ("weight", "bias"))

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from autoseq._learning.evidence import Heads
-from autoseq._learning.first_stage import Ridge, doubt_limits
+from autoseq._learning.first_stage import doubt_limits
+from autoseq._learning.ridge import Ridge
 from autoseq._model.cascade import Cascade, escalation
 from autoseq._training.auto.lesson import Lesson
 from autoseq._training.auto.plan import Plan, RowFeatures, row_count
@@ -49,7 +50,8 @@ def with_cascade(
         return np.sum([head(read[name]) for name, head in heads.items()], 0)
 
     taught = answers(learnt.heads)
-    ridge = Ridge({name: pool[key] for name, key in keys.items()}, taught)
+    ridge = Ridge({name: pool[key] for name, key in keys.items()})
+    ridge.choose_penalty(taught)
     # Each fold's first stage learns from that fold's model, so no label reaches its own row.
     held_first = np.tile(learnt.log_prior, (len(lesson.held_out), 1))
     held_first += tuned.held_out_logits if tuned else 0

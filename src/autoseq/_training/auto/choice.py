@@ -27,6 +27,7 @@ def _not_needed(job: Job, plan: Plan, rows: Sequence[int], labelled: RowFeatures
     no_pool = {key: found[:0] for key, found in labelled.items()}
     lesson = learn_from_features(job, plan, rows, labelled, no_pool)
     learnt, targets = lesson.learnt, lesson.held_out.targets
+    prior = learnt.log_prior - learnt.lift
 
     def loss(dropped: set[str]) -> float:
         parts = {
@@ -34,10 +35,8 @@ def _not_needed(job: Job, plan: Plan, rows: Sequence[int], labelled: RowFeatures
             for name, logits in learnt.held_out_parts.items()
             if lesson.heads[name].backbone not in dropped
         }
-        weights = stack(
-            job.task, parts, targets, learnt.log_prior, dict.fromkeys(parts, 1.0), job.recipe
-        )
-        total = learnt.log_prior + sum(weights[name] * parts[name] for name in parts)
+        weights = stack(job.task, parts, targets, prior, dict.fromkeys(parts, 1.0), job.recipe)
+        total = prior + sum(weights[name] * parts[name] for name in parts)
         return float(job.task.losses(total, targets).sum())
 
     best = min((set(plan.rivals) - {kept} for kept in plan.rivals), key=loss)

@@ -64,6 +64,7 @@ def fit_frozen(job: Job, plan: Plan) -> Model:
         learnt.task,
         lesson.judged,
         class_shares=lesson.class_shares,
+        lifted_shares=learnt.prior_shares if learnt.lift.any() else None,
         base=plan.slowest,
         parts=learnt.influence,
         phrases=plan.phrases,

@@ -84,14 +84,13 @@ def with_tuned_encoder(
             trial = tuned_on([r for r in train if r not in left_out], "Trying whether tuning helps")
             held[half] = logits(*trial, [texts[row] for row in validation[half]])
 
-    prior, truth = lesson.learnt.log_prior, lesson.held_out.targets
-    parts = {"frozen": lesson.held_out.logits - prior, NAME: held}
+    learnt, truth = lesson.learnt, lesson.held_out.targets
+    prior = learnt.log_prior - learnt.lift
+    parts = {"frozen": lesson.held_out.logits - learnt.log_prior, NAME: held}
     weights = stack(job.task, parts, truth, prior, PRIORS, recipe)
     together = prior + sum(weights[part] * parts[part] for part in parts)
-    before, after = (
-        job.task.losses(found, truth).sum() for found in (lesson.held_out.logits, together)
-    )
-    if after > (1 - recipe.gain_for_tuning) * before:
+    before = job.task.losses(prior + parts["frozen"], truth).sum()
+    if job.task.losses(together, truth).sum() > (1 - recipe.gain_for_tuning) * before:
         return lesson, None
 
     encoder, head = final or tuned_on(train, title)
@@ -101,7 +100,7 @@ def with_tuned_encoder(
     )
     with job.progress.stage("Reading the unlabelled rows with it"):
         pool_logits = logits(encoder, head, pool)
-    return _reweighted(lesson, weights["frozen"], together), Tuned(
+    return _reweighted(lesson, weights["frozen"], together + learnt.lift), Tuned(
         encoder,
         plan.readers[name].source,
         head.on(NAME, "sentence"),

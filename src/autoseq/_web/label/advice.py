@@ -95,7 +95,7 @@ def _slips(job: Job, lesson: Lesson) -> dict[Text, list[str]]:
     held, learnt = lesson.held_out, lesson.learnt
     is_new = (held.targets * (held.targets.sum(0) < FEW_ROWS)).any(1)
     least = MULTI_LABEL_SLIP_CONFIDENCE if job.task.several_labels else SLIP_CONFIDENCE
-    doubts = audit.doubts(learnt.task, held, learnt.class_shares.tolist())
+    doubts = audit.doubts(learnt.task, held, learnt.prior_shares)
     return {
         job.train.texts[held.rows[row]]: [
             as_text(label) for label in (like if isinstance(like, list) else [like])

@@ -48,7 +48,7 @@ def count(
 
     task, held, classes = model.task, model.held_out, model.classes
     labelled = KnownRows(task.probabilities(held.logits), held.targets)
-    assumed = np.array(model.summary.class_shares)
+    assumed = np.array(model.summary.prior_shares)
     if checked:
         _refuse_if_picked(checked, answers.confidence, positions, group_of_row)
         classes, assumed = checked.examples.classes, answers.whole.mean.clip(1e-6, 1 - 1e-6)
