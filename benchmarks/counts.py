@@ -49,7 +49,7 @@ class Sampler:
             Totals.of(self.rows.probabilities[part], self.chosen[part]) for part in (rows, *groups)
         )
         parts = parts if len(parts) > 1 else []
-        shares = self.fit.class_shares
+        shares = self.fit.prior_shares
         return TableCount(whole, labelled, checked, shares, True, level, parts, checked_groups)
 
 

@@ -33,6 +33,7 @@ class Fitted:
     held_logits: np.ndarray
     held_labels: np.ndarray
     class_shares: np.ndarray
+    prior_shares: np.ndarray
     table_logits: np.ndarray
     table_labels: np.ndarray
     labelled: np.ndarray  # true for the table's rows that the model learnt from
@@ -94,6 +95,7 @@ def _fitted(texts: list[tuple[str, ...]], labels: list[str], way: str, seed: int
         model.held_out.logits,
         model.held_out.labels,
         np.array(model.summary.class_shares),
+        np.array(model.summary.prior_shares),
         model.predict_quietly(texts).logits,
         np.array([classes.index(label) for label in labels]),
         np.isin(np.arange(len(texts)), rows),

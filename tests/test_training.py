@@ -37,6 +37,7 @@ from autoseq._training.paper.tuning.validation import (
     ValidationResult,
     choose,
     first_unless_beaten,
+    first_unless_less_accurate,
     most_accurate,
     partition_rows,
     right_out_of_sample,
@@ -275,6 +276,14 @@ def test_training_that_lowers_the_dev_accuracy_is_undone(averages):
     tuned = objective.tuned(averages=averages, stops=[12])
     assert objective.weight.item() == 0
     assert tuned.right.all()
+
+
+@pytest.mark.parametrize(
+    ("rows", "spoilt", "chosen"), [(8, 1, 0), (8, 5, 1), (48, 3, 0), (48, 9, 1)]
+)
+def test_a_few_rows_cannot_undo_the_training(rows, spoilt, chosen):
+    trained, untrained = trials([[-1] * spoilt + [1] * (rows - spoilt), [1] * rows])
+    assert choose([trained, untrained], first_unless_less_accurate) == chosen
 
 
 def test_rows_that_chose_the_mapping_then_train_it_alone():

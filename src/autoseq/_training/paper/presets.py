@@ -61,7 +61,7 @@ class QuickPlan:
     averages: bool = False
     # The fractions of an averaged run at which it may stop, if dev rows were given.
     stops: tuple[float, ...] = (1,)
-    # Whether the untrained network is validated too, and kept if it is the more accurate.
+    # Whether the untrained network is validated too, and kept if it is clearly more accurate.
     validates_untrained: bool = True
     # Whether the final model takes out the biases of the user's phrases even with no dev file. A
     # very short run leaves large ones, as when "good" is likelier than "bad" after any text.

@@ -28,8 +28,8 @@ from autoseq._training.paper.tuning.validation import (
     Partition,
     ValidationResult,
     choose,
-    first_most_accurate,
     first_unless_beaten,
+    first_unless_less_accurate,
     readable_unless_beaten,
     right_out_of_sample,
 )
@@ -149,16 +149,16 @@ class _Run:
         return self._choice(results)
 
     def unless_worse_than(self, untrained: Snapshot, tuned: Tuned) -> Tuned:
-        """Go back to the untrained weights if they get more rows right with the same phrases."""
+        """Go back to the untrained weights if, with the same phrases, they are clearly better."""
         swap(self._parameters, untrained)
         (result,) = self._validate([tuned.mapping])
         right = right_out_of_sample(
-            [replace(tuned.result, right=tuned.right), result], first_most_accurate
+            [replace(tuned.result, right=tuned.right), result], first_unless_less_accurate
         )
-        if choose([tuned.result, result], first_most_accurate) == 0:
+        if choose([tuned.result, result], first_unless_less_accurate) == 0:
             swap(self._parameters, untrained)
             return replace(tuned, right=right)
-        self._progress.note("Fine-tuning lowered the accuracy on the dev rows, and is undone.")
+        self._progress.note("Fine-tuning clearly lowered the held-out accuracy, and is undone.")
         return Tuned(mapping=tuned.mapping, result=result, right=right)
 
     def _results_after(self, steps: int) -> list[ValidationResult]:

@@ -73,10 +73,6 @@ def most_accurate(right: np.ndarray, losses: np.ndarray) -> int:
     return int(np.lexsort((losses.sum(1), -right.sum(1)))[0])
 
 
-def first_most_accurate(right: np.ndarray, losses: np.ndarray) -> int:
-    return int(right.sum(1).argmax())
-
-
 def first_unless_beaten(right: np.ndarray, losses: np.ndarray) -> int:
     """The first trial, unless another's loss is clearly lower. A small lead is mostly noise."""
     rows = losses.shape[1]
@@ -85,6 +81,11 @@ def first_unless_beaten(right: np.ndarray, losses: np.ndarray) -> int:
     gains = losses[0] - losses
     lead = gains.mean(1) - CLEAR_LEAD * gains.std(1, ddof=1) / np.sqrt(rows)
     return int(lead.argmax())
+
+
+def first_unless_less_accurate(right: np.ndarray, losses: np.ndarray) -> int:
+    """The first trial, unless another gets clearly more rows right."""
+    return first_unless_beaten(right, 1.0 - right)
 
 
 def readable_unless_beaten(
