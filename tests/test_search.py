@@ -14,17 +14,22 @@ from hypothesis import strategies as st
 from autoseq import AutoSeqWarning, load
 from autoseq._backbones.t5.checkpoint import from_transformers
 from autoseq._backbones.t5.decoder import TreeDecoder
+from autoseq._backbones.text.instruction import open_question
 from autoseq._backbones.text.prompt import Phrase, Prompt
 from autoseq._backbones.text.template import default_template, parse_template
 from autoseq._backbones.text.vocabulary import Vocabulary
 from autoseq._core.progress import Progress
+from autoseq._data.examples import Fields, known_examples
 from autoseq._model.summary import reranked
+from autoseq._training.job import plan_job
 from autoseq._training.paper.search.beam import beam_search
 from autoseq._training.paper.search.candidates import Candidate, CandidateSearch, SearchPlan
 from autoseq._training.paper.search.mappings import more_readable, top_mappings
+from autoseq._training.paper.search.phrases import search_plan
 from autoseq._training.paper.search.reranking import beats_chance, choose_openers
 from autoseq._training.paper.tuning import validation
 from autoseq._training.paper.tuning.loop import Optimiser
+from autoseq._training.settings import Settings
 from tiny import CPU, WORDS, plain_scores, tiny_t5, tiny_tokenizer
 
 # "▁ab" and "▁a" + "b" spell the same text, and ".." is banned.
@@ -281,6 +286,23 @@ def test_search_warns_only_when_the_labels_mean_nothing(tiny):
     assert tiny().search(texts, labels)["beats_chance"]
     with pytest.warns(AutoSeqWarning, match="no better than chance"):
         assert not tiny().search(texts, ["a", "b"] * len(WORDS))["beats_chance"]
+
+
+@pytest.mark.parametrize(
+    ("preset", "template", "width"),
+    [
+        ("balanced", default_template(2), 50),
+        ("balanced", open_question(2), 8),
+        ("balanced", default_template(1), 8),
+        ("fast", default_template(2), 4),
+    ],
+)
+def test_a_blank_between_two_texts_gets_the_papers_beam(preset, template, width):
+    fields = Fields(("text",) if template == default_template(1) else ("first", "second"))
+    texts = [(word,) * len(fields.text_names) for word in "abcd"]
+    train = known_examples(fields, texts, ["x", "y"] * 2, ["x", "y"])
+    job = plan_job(Settings("autoseq", preset=preset), train, None, Progress())
+    assert search_plan(job, Prompt(template, VOCABULARY)).width == width
 
 
 def test_runners_up_are_ranked_by_merit_or_in_older_models_by_equation_4():

@@ -41,7 +41,7 @@ def fit(job: Job) -> Model:
     prompt = loaded.prompt
     partition = partition_of(job)
     names = loaded.phrases or name_phrases(prompt, train.classes)
-    plan = search_plan(job) if loaded.phrases is None and variant.phrase_tokens else None
+    plan = search_plan(job, prompt) if loaded.phrases is None and variant.phrase_tokens else None
     trainer = Trainer(
         settings,
         loaded,

@@ -42,7 +42,7 @@ class SearchResult:
         return self.more_readable.get(0, 0)
 
 
-def search_plan(job: Job) -> SearchPlan:
+def search_plan(job: Job, prompt: Prompt) -> SearchPlan:
     """The paper's search, or a narrow one whose rows shrink as classes multiply."""
     settings, classes = job.settings, len(job.train.classes)
     preset, reranks = PRESETS[settings.preset], settings.without != "reranking"
@@ -54,13 +54,11 @@ def search_plan(job: Job) -> SearchPlan:
     )
     if (narrow := preset.search) is None or settings.without == "narrowing":
         return plan
-    plan = replace(
-        plan,
-        width=narrow.width,
-        max_tokens=min(plan.max_tokens, 5),
-        rows_per_class=min(32, max(4, narrow.rows // classes)),
-        rivals=7,
-    )
+    plan = replace(plan, rows_per_class=min(32, max(4, narrow.rows // classes)), rivals=7)
+    is_pair_with_blank = len(job.train.fields.text_names) > 1 and bool(prompt.opening)
+    if narrow.spares_pairs and is_pair_with_blank and classes <= FEW_CLASSES:
+        return plan
+    plan = replace(plan, width=narrow.width, max_tokens=min(plan.max_tokens, 5))
     if not reranks:  # choosing openers is re-ranking too
         return plan
     free_width = narrow.free_width if classes <= FEW_CLASSES else 0
@@ -82,7 +80,8 @@ def search_alone(job: Job, beam: int | None) -> SearchResult:
     """For `autoseq search`: the search that `fit` would run or, with a `beam`, the paper's."""
     loaded = load_for(job, _searcher_name(job.settings), None)
     if beam is None:
-        return find_phrases(job, loaded, replace(search_plan(job), checks_chance=True))
+        plan = replace(search_plan(job, loaded.prompt), checks_chance=True)
+        return find_phrases(job, loaded, plan)
     # Every training row is searched, up to limits that few-shot tables do not reach.
     tokens = VARIANTS[job.settings.method].phrase_tokens
     plan = SearchPlan(beam, tokens, rows_per_class=64, rivals=9, checks_chance=True)
