@@ -4,12 +4,14 @@ import errno
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from autoseq import AutoSeqError
 from autoseq._core.atomic import atomic_file, atomic_folder, check_writable
+from autoseq._tables.snapshot import take_snapshot
 
 
 def test_an_interrupted_write_leaves_the_old_file(tmp_path):
@@ -90,6 +92,33 @@ def test_the_next_run_removes_a_killed_runs_draft_and_spares_a_running_ones(tmp_
         running.kill()
     write()
     assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
+
+
+READER = """
+import sys
+from pathlib import Path
+from autoseq._tables.snapshot import take_snapshot
+
+snapshot = take_snapshot(Path(sys.argv[1]))
+print(snapshot.copy, flush=True)
+sys.stdin.read()
+"""
+
+
+def test_the_next_run_removes_a_killed_runs_copy_of_a_table(tmp_path, monkeypatch):
+    table, temporary = tmp_path / "t.csv", tmp_path / "temporary"
+    table.write_text("text")
+    temporary.mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    command, pipe = [sys.executable, "-c", READER, table], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as running:
+        theirs = Path(running.stdout.readline().strip())
+        ours = take_snapshot(table)
+        assert theirs.exists()
+        running.kill()
+    take_snapshot(table)
+    assert list(temporary.iterdir()) == [ours.copy.parent]
 
 
 def test_the_only_copy_of_a_replaced_folder_is_never_removed(tmp_path):

@@ -13,6 +13,8 @@ from scipy.special import softmax
 from autoseq import AutoSeqError, AutoSeqWarning, load
 from autoseq._core.progress import Progress
 from autoseq._data.groups import GroupColumn, group_rows
+from autoseq._learning.recipe import Recipe
+from autoseq._training.job import Job
 from autoseq._trust.counting import calibrated, gaps
 from autoseq._trust.counting.shares import Estimates, KnownRows, Totals
 from autoseq._trust.counting.table import TableCount
@@ -351,3 +353,24 @@ def test_a_bad_grouping_is_refused_before_any_row_is_read(
 def test_a_table_with_no_text_is_refused(fitted):
     with pytest.raises(AutoSeqError, match="no rows with a text"):
         fitted.count([" "])
+
+
+@pytest.mark.filterwarnings("ignore:.*no better than always")
+def test_the_lift_for_a_rare_class_is_saved_and_does_not_inflate_its_count(
+    encoder, tmp_path, monkeypatch
+):
+    rng, words = np.random.default_rng(0), ["good", "bad", "it", "was", "the"]
+    labels = rng.choice(["common", "rare"], 1500, p=[0.85, 0.15]).tolist()
+    odds = {"common": [0.3, 0.1, 0.2, 0.2, 0.2], "rare": [0.1, 0.3, 0.2, 0.2, 0.2]}
+    texts = [" ".join(rng.choice(words, 7, p=odds[label])) for label in labels]
+    encoder().fit(texts[:190], labels[:190]).save(tmp_path / "m")
+    model = load(tmp_path / "m")
+    prior = softmax(model._model.log_prior)
+    np.testing.assert_allclose(model._model.summary.prior_shares, prior, atol=1e-5)
+
+    monkeypatch.setattr(Job, "recipe", Recipe().without("lifts_rare_classes"))
+    plain = encoder().fit(texts[:190], labels[:190])
+    assert model.class_shares_ == plain.class_shares_
+    assert np.mean(model.predict_proba(texts) - plain.predict_proba(texts), 0)[1] > 0.04
+    found, wanted = (own.count(texts)["shares"]["rare"]["share"] for own in (model, plain))
+    assert found == pytest.approx(wanted, abs=0.01)

@@ -1,10 +1,11 @@
-"""Outputs that appear whole or not at all."""
+"""Outputs that appear whole or not at all, and scratch folders that no kill leaves for good."""
 
 import errno
 import os
 import secrets
 import shutil
 import signal
+import tempfile
 import threading
 import time
 from collections.abc import Collection, Iterator
@@ -61,6 +62,18 @@ def atomic_folder(target: Path, replaced: Collection[str]) -> Iterator[Path]:
                 if previous.exists():
                     previous.rename(target)
                 raise
+
+
+@contextmanager
+def private_folder() -> Iterator[Path]:
+    """Yield a temporary folder for a user's data. After a kill, the next run removes it."""
+    _remove_abandoned(Path(tempfile.gettempdir()))
+    scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH))
+    try:
+        with _locked(scratch):
+            yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def check_writable(target: Path) -> None:

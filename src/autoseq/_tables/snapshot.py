@@ -4,14 +4,14 @@ import hashlib
 import re
 import shutil
 import sys
-import tempfile
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from autoseq._core.atomic import private_folder
 from autoseq._core.errors import AutoSeqError
 
 STANDARD_INPUT = Path("-")
@@ -55,10 +55,11 @@ def take_snapshot(path: Path) -> Snapshot:
     source = sys.stdin.buffer if is_piped else path.open("rb")
     with source, _blaming_the_temporary_folder(path):
         start = source.read(_BLOCK_BYTES)
-        folder = tempfile.mkdtemp(prefix="autoseq-")
+        lifetime = ExitStack()
+        folder = lifetime.enter_context(private_folder())
         name = f"input{_suffix_for(start)}" if is_piped else path.name
-        snapshot = Snapshot(None if is_piped else path, Path(folder, name))
-        weakref.finalize(snapshot, shutil.rmtree, folder, ignore_errors=True)
+        snapshot = Snapshot(None if is_piped else path, folder / name)
+        weakref.finalize(snapshot, lifetime.close)
         with snapshot.copy.open("wb") as copy:
             copy.write(start)
             shutil.copyfileobj(source, copy, _BLOCK_BYTES)

@@ -1,6 +1,5 @@
 """Fit on a table's labelled rows, and write the answers into its blanks."""
 
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from autoseq._core.atomic import private_folder
 from autoseq._core.errors import listing
 from autoseq._data.examples import Label
 from autoseq._data.labelling import LabellingRow
@@ -75,8 +75,8 @@ def fill_frame(job: Job, source: Source, frame: Any, options: FillOptions) -> tu
     """Return a filled copy of the pandas `frame` that `source` was made from."""
     cells, rows = _read(job, source, options)
     with (
-        tempfile.TemporaryDirectory(prefix="autoseq-") as folder,
-        _filled(job, cells, rows, Path(folder, "frame"), options, dict) as (edits, filled),
+        private_folder() as folder,
+        _filled(job, cells, rows, folder / "frame", options, dict) as (edits, filled),
     ):
         plan = plan_for(cells.labelling.table, cells.added, edits, True, cells.renamed)
         return edited_frame(frame, plan), filled
