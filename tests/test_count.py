@@ -356,9 +356,7 @@ def test_a_table_with_no_text_is_refused(fitted):
 
 
 @pytest.mark.filterwarnings("ignore:.*no better than always")
-def test_the_lift_for_a_rare_class_is_saved_and_does_not_inflate_its_count(
-    encoder, tmp_path, monkeypatch
-):
+def test_a_count_allows_for_the_lift_of_a_rare_class(encoder, tmp_path, monkeypatch):
     rng, words = np.random.default_rng(0), ["good", "bad", "it", "was", "the"]
     labels = rng.choice(["common", "rare"], 1500, p=[0.85, 0.15]).tolist()
     odds = {"common": [0.3, 0.1, 0.2, 0.2, 0.2], "rare": [0.1, 0.3, 0.2, 0.2, 0.2]}
@@ -372,5 +370,7 @@ def test_the_lift_for_a_rare_class_is_saved_and_does_not_inflate_its_count(
     plain = encoder().fit(texts[:190], labels[:190])
     assert model.class_shares_ == plain.class_shares_
     assert np.mean(model.predict_proba(texts) - plain.predict_proba(texts), 0)[1] > 0.04
-    found, wanted = (own.count(texts)["shares"]["rare"]["share"] for own in (model, plain))
-    assert found == pytest.approx(wanted, abs=0.01)
+    found, wanted = (own.count(texts)["shares"]["rare"] for own in (model, plain))
+    assert [found["low"], found["high"]] == pytest.approx(
+        [wanted["low"], wanted["high"]], abs=0.005
+    )
