@@ -2,7 +2,8 @@
 
 Usage: cascade.py DATA WORK_FOLDER TASK...
 
-All three answer the same test rows in one process, with no cached feature, in processor time.
+All three answer the same test rows in one process, with no cached feature. OMP_NUM_THREADS sets the
+threads, and a run on several needs idle cores.
 """
 
 import os
@@ -48,7 +49,8 @@ def speeds(folders: list[Path]) -> Result:
 
 
 def main(data: Path, work: Path, tasks: list[str]) -> None:
-    found = measure(work, "speeds", speeds, [data / task for task in tasks])["rows_a_second"]
+    name = f"threads-{os.environ.get('OMP_NUM_THREADS', 'all')}"
+    found = measure(work, name, speeds, [data / task for task in tasks])["rows_a_second"]
     table = [["Task", *TITLES.values(), "Against SetFit", "Against `--no-cascade`"]]
     ratios = {t: [s["cascade"] / s[peer] for peer in ("setfit", "full")] for t, s in found.items()}
     for task, speed in found.items():

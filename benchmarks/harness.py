@@ -39,11 +39,14 @@ def timed() -> Iterator[Result]:
 
 
 def rows_a_second(predict: Callable[[list[str]], Any], texts: list[str], warm_up: int = 4) -> float:
-    """In processor time, after the first `warm_up` texts have been predicted once."""
+    """After the first `warm_up` texts have been predicted once.
+
+    It takes processor time, which other jobs do not inflate, or the clock's if threads beat that.
+    """
     predict(texts[:warm_up])
-    started = time.process_time()
+    processor, clock = time.process_time(), time.perf_counter()
     predict(texts)
-    return len(texts) / (time.process_time() - started)
+    return len(texts) / min(time.process_time() - processor, time.perf_counter() - clock)
 
 
 def cost(result: Result) -> str:
