@@ -23,31 +23,19 @@ grid() {
     esac
 }
 
-four=(--task cr --task subj --task trec --task snli)
-
 grid "The worked example" --task cr --split 13 --seed 0 --method autoseq
 
+grid "Table 1, on one split" --paper --split 13 --method autoseq
+
 for seed in 0 1 2; do
-    grid "No dev file, seed $seed" --task mr --task trec --split 13 --seed "$seed" \
-        --method autoseq --method autoseq-untrained
+    grid "No dev file, seed $seed" --task mr --task trec --split 13 --seed "$seed" --method autoseq
 done
-
-grid "Table 1, on five splits" --paper "${four[@]}" --method autoseq:thorough
-
-grid "Against single words and plain fine-tuning" --dev "${four[@]}" --split 13 \
-    --method autoword:thorough --method finetune:thorough
-
-grid "The authors' own prompts" --dev --task subj --task trec --task snli --split 13 \
-    --method manual-engineered --method manual-null
-
-grid "The narrow search against the paper's, on pool rows" --dev --on-pool --task mnli \
-    --task snli --split 13 --method autoseq --method autoseq-full-beam --method mapping \
-    --results "$here/results/pool"
-
-grid "Table 1, on one split" --paper --split 13 --method autoseq --method finetune
 
 grid "Re-ranking, selection, words and fine-tuning, on the tasks that t5-base has not seen" --dev \
     --task cr --task mpqa --task subj --task trec --split 13 --split 21 --method autoseq \
     --method autoseq-no-reranking --method autoseq-no-selection --method autoword --method finetune
+
+grid "Table 1, on five splits" --paper --task cr --task subj --task trec --task snli \
+    --method autoseq:thorough
 
 exit "$status"

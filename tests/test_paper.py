@@ -150,8 +150,6 @@ def test_the_papers_grid_has_each_of_its_methods_and_none_of_ours(cli, data):
 @pytest.mark.filterwarnings(r"ignore:.*has only \d+ rows, of which")
 @pytest.mark.filterwarnings("ignore:.*that the test rows have too")
 def test_every_grid_of_the_script_is_one_that_bench_accepts(cli, data, tmp_path):
-    for name in ("trec", "snli", "mnli"):  # so that some pool rows are left to score
-        write_rows(data / name / "train.jsonl", made_up_rows(TASKS[name], 200))
     stand_in = tmp_path / "bin/autoseq"
     stand_in.parent.mkdir()
     stand_in.write_text('#!/bin/sh\necho "$@"\n')
@@ -174,7 +172,7 @@ def test_the_page_has_the_figures_that_the_script_shows_and_no_others():
         [SCRIPT, "--show"], env=os.environ | {"PATH": path, "PYTHONUTF8": "1"}, encoding="utf-8"
     )
     page = (ROOT / "docs/paper.md").read_text("utf-8")
-    assert len(tables_of_figures(shown)) > 5
+    assert len(tables_of_figures(shown)) >= 2
     assert tables_of_figures(page) == tables_of_figures(shown)
     assert shown.splitlines()[-1] in " ".join(page.split())
 
