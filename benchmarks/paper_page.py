@@ -15,7 +15,7 @@ from autoseq._bench.tasks import paper_tasks
 RESULTS = Path(__file__).parent / "results"
 MODEL, SPLIT = "google-t5/t5-base", 13
 UNSEEN = ("cr", "mpqa", "subj", "trec")  # by t5-base in its training
-METRICS = {"matthews": "Matthews", "macro_f1": "Macro-F1"}
+METRICS = {"matthews": "Matthews", "macro_f1": "Macro-F1", "token_f1": "Token F1"}
 
 Measured = dict[str, Any]
 Table = list[list[str]]
