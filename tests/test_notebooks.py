@@ -36,6 +36,21 @@ def test_a_datasets_unlabelled_rows_are_the_pool(encoder):
     np.testing.assert_allclose(model.predict_proba(more), plain.predict_proba(more), atol=1e-6)
 
 
+def test_a_count_by_a_datasets_column_names_the_groups(encoder):
+    data = dataset(column="mood")
+    counts = encoder().fit(TEXTS, LABELS).count(data, by="mood", text="sentence")
+    assert sorted(counts["groups"]) == ["bad", "good"]
+
+
+def test_a_datasets_unlabelled_rows_are_no_class_in_a_comparison(monkeypatch):
+    seen = []
+    monkeypatch.setattr(
+        "autoseq._bench.api.compare_methods", lambda source, *_: seen.append(source)
+    )
+    autoseq.bench(dataset([*TEXTS, "it was"], [*LABELS, None]))
+    assert [cells[-1] for _, cells in seen[0].open().rows()] == [*LABELS, None]
+
+
 def test_a_dataset_with_several_labels_a_row(encoder):
     labels = [[NAMES.index(label), 2] for label in LABELS]
     features = Features(text=Value("string"), labels=List(ClassLabel(names=[*NAMES, "any"])))

@@ -8,7 +8,6 @@ import numpy as np
 
 from autoseq._core.errors import AutoSeqError, counted, listing
 from autoseq._data.array_targets import Targets, is_absent, items, read_targets
-from autoseq._data.datasets import as_frame, is_dataset
 from autoseq._data.examples import (
     Codebook,
     Examples,
@@ -21,6 +20,7 @@ from autoseq._data.examples import (
     sorted_classes,
 )
 from autoseq._tables.cells import as_text, is_blank
+from autoseq._tables.frames import as_pandas, is_dataset
 from autoseq._tables.numbers import MAX_VALUE
 
 
@@ -33,7 +33,7 @@ def read_texts(
     """
     fields = None
     if is_dataset(data):
-        data = as_frame(data)
+        data = as_pandas(data)
     if hasattr(data, "columns") and hasattr(data, "to_numpy"):
         if expected:
             data = _expected_columns(data, expected)

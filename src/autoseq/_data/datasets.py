@@ -1,9 +1,5 @@
-"""A data frame or a Hugging Face `Dataset` that holds both texts and labels.
+"""A data frame or a Hugging Face `Dataset` that holds both texts and labels."""
 
-The `datasets` library is never imported.
-"""
-
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from autoseq._core.errors import AutoSeqError, listing
@@ -11,7 +7,7 @@ from autoseq._data.columns import guess_text_columns
 from autoseq._data.examples import Fields
 from autoseq._data.labelling import Labelling
 from autoseq._data.source import LABEL
-from autoseq._tables.frames import read_frame
+from autoseq._tables.frames import as_pandas, is_dataset, read_frame
 
 
 class TextsAndLabels(NamedTuple):
@@ -20,27 +16,6 @@ class TextsAndLabels(NamedTuple):
     texts: Any
     labels: Any
     unlabelled: Any
-
-
-def is_dataset(data: Any) -> bool:
-    if isinstance(data, Mapping) and data and all(map(is_dataset, data.values())):
-        raise AutoSeqError(
-            f"This DatasetDict holds the splits {listing(data)}. Pass one of them, as in "
-            f"dataset[{next(iter(data))!r}]."
-        )
-    return hasattr(data, "features") and hasattr(data, "column_names")
-
-
-def as_frame(dataset: Any) -> Any:
-    """Return a pandas frame in which each `ClassLabel` has its name, and -1 is a gap."""
-    import pandas
-
-    frame = pandas.DataFrame(list(dataset.with_format(None)), columns=dataset.column_names)
-    for column, feature in dataset.features.items():
-        if names := getattr(getattr(feature, "feature", feature), "names", None):
-            named = [_named(codes, names) for codes in frame[column].tolist()]
-            frame[column] = pandas.Series(named, dtype=object)
-    return frame
 
 
 def split_labels(X: Any, y: Any, join: bool = False, is_fitted: bool = False) -> TextsAndLabels:
@@ -54,7 +29,7 @@ def split_labels(X: Any, y: Any, join: bool = False, is_fitted: bool = False) ->
     if is_frame and (isinstance(y, str) or (y is None and LABEL in X.columns)):
         frame, label = X, y or LABEL
     elif is_dataset(X) and isinstance(y, str | None):
-        frame, label = as_frame(X), y or _label_column(X)
+        frame, label = as_pandas(X), y or _label_column(X)
     else:
         return TextsAndLabels(X, y, None)
     table = read_frame(frame)
@@ -92,10 +67,3 @@ def _label_column(dataset: Any) -> str:
     features = dataset.features
     named = [c for c, own in features.items() if hasattr(getattr(own, "feature", own), "names")]
     return named[0] if LABEL not in features and len(named) == 1 else LABEL
-
-
-def _named(codes: Any, names: list[str]) -> Any:
-    if isinstance(codes, list):
-        return [names[code] for code in codes]
-    # A gap makes pandas hold the codes as floats, and NaN fails this comparison.
-    return names[int(codes)] if codes is not None and codes >= 0 else None

@@ -15,7 +15,6 @@ from autoseq._core.errors import AutoSeqError
 from autoseq._core.progress import Progress
 from autoseq._core.terminal import TerminalProgress
 from autoseq._data.arrays import read_texts
-from autoseq._data.datasets import is_dataset
 from autoseq._data.examples import Codebook, Examples, Text
 from autoseq._data.source import Source
 from autoseq._estimators.notebook import summary_html
@@ -23,6 +22,7 @@ from autoseq._model.model import Model
 from autoseq._model.predictions import Predictions
 from autoseq._storage.export import export_model
 from autoseq._storage.writing import save_model
+from autoseq._tables.frames import is_dataset
 from autoseq._training.fitting import fit_model
 from autoseq._training.job import plan_job
 from autoseq._training.settings import ByClass, Settings

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from autoseq._core.errors import AutoSeqError
-from autoseq._data.datasets import as_frame, is_dataset
 from autoseq._data.source import Source
 from autoseq._estimators.classifier import AutoSeqClassifier
 from autoseq._estimators.codebooks import as_codebook
@@ -58,7 +57,7 @@ def fill(
             "without one, write estimator=."
         )
     if not is_file:
-        table = as_frame(table) if is_dataset(table) else as_pandas(table)
+        table = as_pandas(table)
     regression = None if estimator is None else isinstance(estimator, AutoSeqRegressor)
     estimator = AutoSeqClassifier() if estimator is None else estimator
     parameters = estimator.get_params()

@@ -9,10 +9,10 @@ from typing import Any
 from autoseq._core.errors import AutoSeqError, counted
 from autoseq._data.array_targets import is_absent
 from autoseq._data.arrays import read_texts
-from autoseq._data.datasets import is_dataset
 from autoseq._data.examples import Fields
 from autoseq._data.groups import GroupColumn
 from autoseq._data.source import Source
+from autoseq._tables.frames import is_dataset
 from autoseq._workflows.bulk import Texts
 from autoseq._workflows.count.tables import CountedRows
 

@@ -1,10 +1,10 @@
 """Data frames as tables: read as a file is, and given back as a changed copy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from autoseq._core.errors import AutoSeqError
+from autoseq._core.errors import AutoSeqError, listing
 from autoseq._tables.cells import as_text, is_blank
 from autoseq._tables.editing.edits import EditPlan
 from autoseq._tables.origin import Origin
@@ -14,8 +14,20 @@ from autoseq._tables.table import Row, Table
 FRAME_NAME = Path("The data frame")
 
 
+def is_dataset(data: Any) -> bool:
+    """Whether it is a Hugging Face `Dataset`, told without importing that library."""
+    if isinstance(data, Mapping) and data and all(map(is_dataset, data.values())):
+        raise AutoSeqError(
+            f"This DatasetDict holds the splits {listing(data)}. Pass one of them, as in "
+            f"dataset[{next(iter(data))!r}]."
+        )
+    return hasattr(data, "features") and hasattr(data, "column_names")
+
+
 def as_pandas(data: Any) -> Any:
     """Take a pandas frame, or one that converts to it: Polars, Arrow or a Hugging Face Dataset."""
+    if is_dataset(data):
+        return _with_class_names(data)
     frame = data.to_pandas() if hasattr(data, "to_pandas") else data
     if not (hasattr(frame, "iloc") and hasattr(frame, "columns")):
         raise AutoSeqError(
@@ -60,6 +72,25 @@ def edited_frame(frame: Any, plan: EditPlan) -> Any:
             copy.isetitem(column, series)
     copy.columns = names
     return copy
+
+
+def _with_class_names(dataset: Any) -> Any:
+    """Return a pandas frame in which each `ClassLabel` has its name, and -1 is a gap."""
+    import pandas
+
+    frame = pandas.DataFrame(list(dataset.with_format(None)), columns=dataset.column_names)
+    for column, feature in dataset.features.items():
+        if names := getattr(getattr(feature, "feature", feature), "names", None):
+            named = [_named(codes, names) for codes in frame[column].tolist()]
+            frame[column] = pandas.Series(named, dtype=object)
+    return frame
+
+
+def _named(codes: Any, names: list[str]) -> Any:
+    if isinstance(codes, list):
+        return [names[code] for code in codes]
+    # A gap makes pandas hold the codes as floats, and NaN fails this comparison.
+    return names[int(codes)] if codes is not None and codes >= 0 else None
 
 
 def _cells(series: Any) -> list[Any]:
