@@ -1,20 +1,29 @@
 """Print the tables of docs/paper.md from the stored runs. `paper.sh --show` calls this."""
 
 import json
+import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
+import numpy as np
 from packaging.version import Version
 
 from autoseq._bench.paper_tables import published
 from autoseq._bench.tasks import paper_tasks
 
 RESULTS = Path(__file__).parent / "results"
-MODEL, SPLIT = "google-t5/t5-base", 13
+MODEL = "google-t5/t5-base"
 UNSEEN = ("cr", "mpqa", "subj", "trec")  # by t5-base in its training
+CLAIM_SPLITS = (13, 21)
+RIVALS = {
+    "autoword": "One word a class",
+    "finetune": "Plain fine-tuning",
+    "autoseq-no-reranking": "No re-ranking",
+    "autoseq-no-selection": "The top mapping alone",
+}
 METRICS = {"matthews": "Matthews", "macro_f1": "Macro-F1", "token_f1": "Token F1"}
 
 Measured = dict[str, Any]
@@ -30,17 +39,29 @@ def _records() -> list[dict[str, Any]]:
     return [record for record in ours if record["run"]["options"]["version"] == latest]
 
 
-def measured(task: str, **options: Any) -> Measured | None:
-    """A run of `autoseq` under `balanced`. It has dev rows unless told otherwise."""
+def measured(
+    task: str, split: int = 13, method: str = "autoseq", **options: Any
+) -> Measured | None:
+    """A stored run. It has the preset `balanced` and dev rows unless told otherwise."""
     wanted = {"preset": "balanced", "dev": True, "hide_names": False, "model": MODEL} | options
     for record in _records():
         run = record["run"]
         given = {key: value for key, value in run["options"].items() if value is not None}
         del given["version"]
         key = run["task"], run["split"], run["method"], run["shots"], run["test_rows"], given
-        if key == (task, SPLIT, "autoseq", 16, 500, wanted):
+        if key == (task, split, method, 16, 500, wanted):
             return record["measured"]
     return None
+
+
+def score(task: str, split: int = 13, method: str = "autoseq", **options: Any) -> float:
+    if run := measured(task, split, method, **options):
+        return 100 * run["score"]
+    sys.exit(f"No run of {method} on {task}, split {split}, is stored. Run: paper.sh DATA")
+
+
+def title_of(task: str) -> str:
+    return paper_tasks()[task].title + ("" if task in UNSEEN else "†")
 
 
 def phrases(run: Measured) -> str:
@@ -63,16 +84,40 @@ def table_1() -> Table:
             theirs = published()[name]["autoseq"]
             ours, their_mean = 100 * run["score"], float(theirs.split()[0])
             scores.append((ours, their_mean))
-            title = task.title + ("" if name in UNSEEN else "†")
             metric = METRICS.get(task.metric, task.metric.capitalize())
             figures = f"{ours:.1f}", theirs, f"{ours - their_mean:+.1f}"
-            rows.append([title, metric, *figures, f"{run['fit_cpu_seconds']:.0f}"])
+            rows.append([title_of(name), metric, *figures, f"{run['fit_cpu_seconds']:.0f}"])
     ours, theirs = map(mean, zip(*scores, strict=True))
     means = f"{ours:.1f}", f"{theirs:.1f}", f"{ours - theirs:+.1f}"
     return [*rows, [f"Mean of {len(scores)}†", "", *means, ""]]
 
 
-TABLES: dict[str, Callable[[], Table]] = {"The worked example": worked_example, "Table 1": table_1}
+def claims() -> Table:
+    """Each rival's scores, and AutoSeq's lead over it on the same tasks and splits."""
+    scores = {
+        method: np.array(
+            [[score(task, split, method) for split in CLAIM_SPLITS] for task in UNSEEN]
+        )
+        for method in ("autoseq", *RIVALS)
+    }
+    rows = [["Method", *map(title_of, UNSEEN), "Mean", "AutoSeq's lead", "Runs that AutoSeq wins"]]
+    for method, own in scores.items():
+        leads = (scores["autoseq"] - own).ravel()
+        error = leads.std(ddof=1) / leads.size**0.5
+        against = f"{leads.mean():+.1f} ± {error:.1f}", f"{(leads > 0).sum()} of {leads.size}"
+        cells = [" / ".join(f"{figure:.1f}" for figure in splits) for splits in own]
+        title = RIVALS.get(method, "AutoSeq")
+        rows.append(
+            [title, *cells, f"{own.mean():.1f}", *(against if method in RIVALS else ("", ""))]
+        )
+    return rows
+
+
+TABLES: dict[str, Callable[[], Table]] = {
+    "The worked example": worked_example,
+    "Table 1": table_1,
+    "The claims": claims,
+}
 
 
 def markdown(table: Table) -> str:
