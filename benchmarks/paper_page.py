@@ -17,7 +17,7 @@ from autoseq._bench.tasks import paper_tasks
 RESULTS = Path(__file__).parent / "results"
 MODEL = "google-t5/t5-base"
 UNSEEN = ("cr", "mpqa", "subj", "trec")  # by t5-base in its training
-CLAIM_SPLITS = (13, 21)
+CLAIM_SPLITS, SEEDS = (13, 21), (0, 1, 2)
 RIVALS = {
     "autoword": "One word a class",
     "finetune": "Plain fine-tuning",
@@ -113,10 +113,20 @@ def claims() -> Table:
     return rows
 
 
+def seeds() -> Table:
+    rows = [["Task", *(f"Seed {seed}" for seed in SEEDS), "Best less worst"]]
+    for task in ("mr", "trec"):
+        scores = [score(task, dev=False, seed=seed) for seed in SEEDS]
+        figures = [*scores, max(scores) - min(scores)]
+        rows.append([title_of(task), *(f"{figure:.1f}" for figure in figures)])
+    return rows
+
+
 TABLES: dict[str, Callable[[], Table]] = {
     "The worked example": worked_example,
     "Table 1": table_1,
     "The claims": claims,
+    "Three seeds, with no dev file": seeds,
 }
 
 
