@@ -29,9 +29,10 @@ def main(folder: Path) -> None:
             by_task[run["task"]].append((record["measured"], setfit.get(run["data_digest"])))
 
     table = [["Task", "`auto`", "SetFit", "Lead", "Rows escalated", "Against `--no-cascade`"]]
-    leads, changes = [], []
+    leads, peer_scores, changes = [], [], []
     for task, pairs in by_task.items():
         leads.append(mean(ours["macro_f1"] - peer["macro_f1"] for ours, peer in pairs if peer))
+        peer_scores.append(mean(peer["macro_f1"] for _, peer in pairs if peer))
         scores = [
             " / ".join(f"{100 * r['macro_f1']:.1f}" for r in runs if r)
             for runs in zip(*pairs, strict=True)
@@ -46,18 +47,21 @@ def main(folder: Path) -> None:
             )
             escalated = mean(ours.get("escalated", 1) for ours, _ in pairs)
             table[-1][-2:] = f"{escalated:.0%}", f"{100 * changes[-1]:+.1f}"
-    table.append(["Mean", "", "", f"{100 * mean(leads):+.1f}", "", f"{100 * mean(changes):+.1f}"])
+    lead, peer_score = 100 * mean(leads), 100 * mean(peer_scores)
+    means = [f"{peer_score + lead:.1f}", f"{peer_score:.1f}", f"{lead:+.1f}"]
+    table.append(["Mean", *means, "", f"{100 * mean(changes):+.1f}"])
     print_markdown(table)
 
     runs = [ours for pairs in by_task.values() for ours, _ in pairs]
     held = sum(r["estimate"]["low"] <= r["accuracy"] <= r["estimate"]["high"] for r in runs)
     too_high = sum(r["accuracy"] < r["estimate"]["low"] for r in runs)
     width = mean(r["estimate"]["high"] - r["estimate"]["low"] for r in runs)
-    peers = [peer for pairs in by_task.values() for _, peer in pairs if peer]
+    # Task by task, so that one with more of SetFit's runs does not weigh more.
+    peer_error = mean(mean(peer["ece"] for _, peer in pairs if peer) for pairs in by_task.values())
     print(
         f"\nVersion {latest}. The interval holds in {held} of {len(runs)} runs, is too high in "
         f"{too_high}, and is {100 * width:.1f} points wide. Calibration error: "
-        f"{mean(r['ece'] for r in runs):.3f}, and SetFit's {mean(r['ece'] for r in peers):.3f}."
+        f"{mean(r['ece'] for r in runs):.3f}, and SetFit's {peer_error:.3f}."
     )
 
 
