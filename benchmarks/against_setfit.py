@@ -29,10 +29,13 @@ def main(folder: Path) -> None:
             by_task[run["task"]].append((record["measured"], setfit.get(run["data_digest"])))
 
     table = [["Task", "`auto`", "SetFit", "Lead", "Rows escalated", "Against `--no-cascade`"]]
-    leads, peer_scores, changes = [], [], []
+    # One figure a task, so that a task with more of SetFit's runs does not weigh more.
+    leads, peer_scores, peer_errors, changes = [], [], [], []
     for task, pairs in by_task.items():
-        leads.append(mean(ours["macro_f1"] - peer["macro_f1"] for ours, peer in pairs if peer))
-        peer_scores.append(mean(peer["macro_f1"] for _, peer in pairs if peer))
+        shared = [(ours, peer) for ours, peer in pairs if peer]
+        leads.append(mean(ours["macro_f1"] - peer["macro_f1"] for ours, peer in shared))
+        peer_scores.append(mean(peer["macro_f1"] for _, peer in shared))
+        peer_errors.append(mean(peer["ece"] for _, peer in shared))
         scores = [
             " / ".join(f"{100 * r['macro_f1']:.1f}" for r in runs if r)
             for runs in zip(*pairs, strict=True)
@@ -56,12 +59,10 @@ def main(folder: Path) -> None:
     held = sum(r["estimate"]["low"] <= r["accuracy"] <= r["estimate"]["high"] for r in runs)
     too_high = sum(r["accuracy"] < r["estimate"]["low"] for r in runs)
     width = mean(r["estimate"]["high"] - r["estimate"]["low"] for r in runs)
-    # Task by task, so that one with more of SetFit's runs does not weigh more.
-    peer_error = mean(mean(peer["ece"] for _, peer in pairs if peer) for pairs in by_task.values())
     print(
         f"\nVersion {latest}. The interval holds in {held} of {len(runs)} runs, is too high in "
         f"{too_high}, and is {100 * width:.1f} points wide. Calibration error: "
-        f"{mean(r['ece'] for r in runs):.3f}, and SetFit's {peer_error:.3f}."
+        f"{mean(r['ece'] for r in runs):.3f}, and SetFit's {mean(peer_errors):.3f}."
     )
 
 

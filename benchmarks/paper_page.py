@@ -92,24 +92,27 @@ def table_1() -> Table:
     return [*rows, [f"Mean of {len(scores)}†", "", *means, ""]]
 
 
+def claim_scores(method: str) -> np.ndarray:
+    """A row for each unseen task, and a column for each split."""
+    return np.array([[score(task, split, method) for split in CLAIM_SPLITS] for task in UNSEEN])
+
+
+def score_cells(scores: np.ndarray) -> list[str]:
+    by_task = [" / ".join(f"{figure:.1f}" for figure in splits) for splits in scores]
+    return [*by_task, f"{scores.mean():.1f}"]
+
+
 def claims() -> Table:
     """Each rival's scores, and AutoSeq's lead over it on the same tasks and splits."""
-    scores = {
-        method: np.array(
-            [[score(task, split, method) for split in CLAIM_SPLITS] for task in UNSEEN]
-        )
-        for method in ("autoseq", *RIVALS)
-    }
+    ours = claim_scores("autoseq")
     rows = [["Method", *map(title_of, UNSEEN), "Mean", "AutoSeq's lead", "Runs that AutoSeq wins"]]
-    for method, own in scores.items():
-        leads = (scores["autoseq"] - own).ravel()
+    rows.append(["AutoSeq", *score_cells(ours), "", ""])
+    for method, title in RIVALS.items():
+        theirs = claim_scores(method)
+        leads = (ours - theirs).ravel()
         error = leads.std(ddof=1) / leads.size**0.5
-        against = f"{leads.mean():+.1f} ± {error:.1f}", f"{(leads > 0).sum()} of {leads.size}"
-        cells = [" / ".join(f"{figure:.1f}" for figure in splits) for splits in own]
-        title = RIVALS.get(method, "AutoSeq")
-        rows.append(
-            [title, *cells, f"{own.mean():.1f}", *(against if method in RIVALS else ("", ""))]
-        )
+        lead, wins = f"{leads.mean():+.1f} ± {error:.1f}", f"{(leads > 0).sum()} of {leads.size}"
+        rows.append([title, *score_cells(theirs), lead, wins])
     return rows
 
 
