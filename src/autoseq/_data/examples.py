@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from autoseq._core.errors import AutoSeqError, counted, listing
 
@@ -65,6 +66,31 @@ class Codebook:
     examples: dict[Label, list[str]] = field(default_factory=dict)
 
 
+class Selection(StrEnum):
+    """How a row came to be labelled, which decides whether it can stand for the other rows."""
+
+    # The user labelled it before any model had answered it.
+    GIVEN = "given"
+    # The labelling page picked it, or the user chose to review its guess.
+    PICKED = "picked"
+    # We drew it at random.
+    RANDOM = "random"
+
+
+class Check(NamedTuple):
+    """A row that we drew at random for the user to answer."""
+
+    text: Text
+    # Rows that were drawn together share this.
+    draw: str
+    # Its place in that draw, from 0.
+    order: int
+    # Its chance of being in that draw.
+    chance: float
+    # Its index among the examples. None if the user has not answered it.
+    example: int | None
+
+
 @dataclass(frozen=True)
 class Examples:
     fields: Fields
@@ -77,6 +103,10 @@ class Examples:
     # For regression, whose classes are the POLES.
     span: Span | None = None
     several_labels: bool = False
+    # One for each row. None if every row was given.
+    selections: list[Selection] | None = None
+    # Every row of the table that we drew at random, answered or not.
+    checks: Sequence[Check] = ()
 
     def __len__(self) -> int:
         return len(self.targets)
