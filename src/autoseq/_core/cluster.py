@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from autoseq._core.errors import AutoSeqError, cause_of
-from autoseq._core.extras import require
+from autoseq._core.extras import require_extra
 
 # Times that a task is started again when its worker dies.
 RETRIES = 3
@@ -57,7 +57,7 @@ class Cluster:
 
 @contextmanager
 def connected(address: str, device: str | None) -> Iterator[Cluster]:
-    require("--ray", "ray", "ray")
+    require_extra("--ray", "ray")
     import ray
 
     try:
