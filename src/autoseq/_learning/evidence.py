@@ -47,6 +47,17 @@ class Evidence:
         return fit_logistic(task, *map(np.concatenate, zip(*groups, strict=True)))
 
 
+@dataclass(frozen=True)
+class Opinion:
+    """Another source's log-evidence for each class, which the heads learn from and do not include.
+
+    A row that it did not answer has zeros. A labelled row's is counted without that row's label.
+    """
+
+    labelled: np.ndarray  # [labelled rows, classes]
+    pool: np.ndarray  # [unlabelled rows, classes]
+
+
 def pool_logits(evidence: Mapping[str, Evidence], heads: Heads) -> np.ndarray:
     return np.sum([head(evidence[name].pool) for name, head in heads.items()], 0)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from autoseq._learning.evidence import Opinion
 from autoseq._learning.folds import Folds, make_folds
 from autoseq._learning.learner import Learnt, learn
 from autoseq._model.estimates import Estimate
@@ -54,6 +55,7 @@ def learn_from_features(
     pool: RowFeatures,
     *,
     quick: bool = False,
+    opinion: Opinion | None = None,
 ) -> Lesson:
     """Learn the heads, hold rows out to judge them, and choose the class shares.
 
@@ -65,11 +67,13 @@ def learn_from_features(
         pool: The features of unlabelled rows.
         quick: For a refit after each new label. It holds out even a class's only row, and the
             heads learn from the pool only while there is no label, since that takes seconds.
+        opinion: Another source's evidence on the labelled rows and the pool.
     """
     planned, folds = planned_heads(job, plan, labelled, pool), _folds(job, rows, quick)
     evidence = {name: head.evidence for name, head in planned.items()}
     if quick and folds.train:
         evidence = {name: replace(kind, pool=kind.pool[:0]) for name, kind in evidence.items()}
+        opinion = None
     learnt = learn(
         job.task,
         evidence,
@@ -79,6 +83,7 @@ def learn_from_features(
         # keep the labelled rows' prior even where the random rows have other shares.
         np.array(job.class_shares) if job.class_shares else None,
         were_picked=job.random_rows is not None,
+        opinion=opinion,
         recipe=job.recipe,
     )
     validated = np.array([rows[row] for row in folds.validation], dtype=int)
