@@ -12,6 +12,7 @@ from autoseq._core.extras import require
 from autoseq._core.progress import Progress
 from autoseq._data.class_names import class_finder
 from autoseq._data.examples import Codebook, Examples, Label, Text
+from autoseq._data.hints import Hints
 from autoseq._data.sampling import sample
 from autoseq._learning.recipe import Recipe
 from autoseq._model.tasks import Task, task_of
@@ -47,6 +48,8 @@ class Job:
     random_rows: frozenset[int] | None = None
     # A codebook's sample texts, by class. They always train, and are never held out or counted.
     examples: dict[int, list[str]] = field(default_factory=dict)
+    # Another source's answers to the labelled and the unlabelled rows.
+    hints: Hints | None = None
 
     @property
     def seed(self) -> int:
