@@ -30,6 +30,18 @@ def test_key_words_equal_those_of_a_model_that_adds_up_its_words(numbers, plante
     assert found[1] == []
 
 
+@pytest.mark.parametrize("words", [300, 3000])
+def test_a_long_text_costs_about_ten_readings(words):
+    text, read = " ".join(f"word{number}" for number in range(words)), []
+
+    def logits_of(texts):
+        read.extend(len(text) for (text,) in texts)
+        return np.array([[0, 9 * ("word200" in t.split()) + len(t) / 1e3] for (t,) in texts])
+
+    assert key_words([(text,)], np.array([[False, True]]), logits_of) == [["word200"]]
+    assert sum(read) < 12 * len(text)
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [

@@ -7,19 +7,21 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+import httpx
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from autoseq import AutoSeqError, AutoSeqRegressor
 from autoseq._model.model import Model
-from autoseq._web.serve import batcher, schema
+from autoseq._web.serve import batcher, schema, shared_model
 from autoseq._web.serve.serving import serving as serving_model
 from autoseq._web.server import Running, listen
-from pages import TRAP, Client, broken_words, fits_a_phone, wait_until
+from pages import CONNECTION, TRAP, Client, broken_words, fits_a_phone, wait_until
 from tiny import LABELS, TEXTS, may_guess, rows_of
 
 pytestmark = may_guess
@@ -44,7 +46,9 @@ def answer_to(estimator, text, other=None):
 
 
 def predict_in(page, text):
-    page.get_by_label("text").fill(text)
+    page.get_by_label("text").click()
+    page.keyboard.press("Control+a")
+    page.keyboard.insert_text(text)
     page.get_by_role("button").click()
 
 
@@ -185,8 +189,8 @@ def test_each_answer_has_its_own_warnings(model):
     plain, unreadable, long, strange = answers
     assert plain["warnings"] == []
     assert [unreadable[key] for key in ("prediction", "confidence", "probabilities")] == [None] * 3
-    assert "cannot read" in unreadable["warnings"][0]
-    assert "Shortened" in long["warnings"][0]
+    assert unreadable["warnings"][0].startswith("The model cannot read this text")
+    assert "read only part of it" in long["warnings"][0]
     assert [plain["unfamiliar"], strange["unfamiliar"]] == [False, True]
     assert "unlike every one" in strange["warnings"][0]
 
@@ -268,8 +272,7 @@ def test_the_page_drops_a_late_answer_to_an_earlier_text(model, browser):
         predict_in(page, TEXTS[1])
         expect(page.locator("#answer")).to_have_text(LONG_NAME)
         expect(page.locator("#reasons")).not_to_be_empty()
-        with page.expect_event("requestfinished"):
-            held[0].continue_()
+        held[0].continue_()
         page.evaluate("fetch('health')")
         expect(page.locator("#answer")).to_have_text(LONG_NAME)
 
@@ -300,6 +303,46 @@ def test_an_explanation_quotes_a_labelled_text_only_if_asked_to(model, shows_tex
         assert client.post("/explain", json={"text": "bad " * 2000}).status_code == 422
     assert found["similar_label"] == LONG_NAME
     assert found["similar_text"] == (TEXTS[1] if shows_texts else None)
+
+
+@pytest.fixture
+def slow_trials(monkeypatch):
+    """Each of an explanation's trials takes a turn of its own, and a while. Gives those read."""
+    read, predict = [], Model.predict_quietly
+
+    def slowly(self, texts, *arguments):
+        read.extend(text for (text,) in texts)
+        time.sleep(0.1)
+        return predict(self, texts, *arguments)
+
+    monkeypatch.setattr(Model, "predict_quietly", slowly)
+    monkeypatch.setattr(shared_model, "TURN_CHARACTERS", 1)
+    return read
+
+
+def test_a_prediction_overtakes_an_explanation_which_stops_once_unwanted(model, slow_trials):
+    words = " ".join(f"bad {number}" for number in range(30))
+    impatient = CONNECTION | {"timeout": 0.5}
+    with serving(model) as client, pytest.raises(httpx.ReadTimeout):
+        httpx.post(f"{client.address}/explain", json={"text": words}, **impatient)
+    assert len(slow_trials) < 20
+    slow_trials.clear()
+    with serving(model) as client, ThreadPoolExecutor(1) as thread:
+        explained = thread.submit(client.post, "/explain", json={"text": words[:50]})
+        wait_until(lambda: len(slow_trials) > 1)
+        client.post("/predict", json={"text": "good"})
+        assert explained.result().status_code == 200
+    assert slow_trials.index("good") < len(slow_trials) - 2
+
+
+def test_the_page_says_why_it_has_no_reasons(model, browser, slow_trials, monkeypatch):
+    monkeypatch.setattr(shared_model, "EXPLAINING_SECONDS", 0)
+    with serving(model) as client, browser.new_page() as page:
+        page.goto(client.address)
+        for text, cause in (TEXTS[1], "took too long"), (f"{TEXTS[1]} " * 500, "5,000 characters"):
+            predict_in(page, text)
+            expect(page.locator("#reasons")).to_contain_text(cause)
+            expect(page.locator("#answer")).to_have_text(LONG_NAME)
 
 
 def test_a_port_in_use_is_named(cli, saved):

@@ -1,6 +1,6 @@
 """Why a model answered as it did: the most similar labelled row, and the words that decided."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -15,10 +15,8 @@ from autoseq._model.model import Model
 from autoseq._model.predictions import Predictions
 from autoseq._model.row_vectors import row_vectors, rows_with_texts, sentence_backbone, text_vectors
 from autoseq._model.similarity import directions
-from autoseq._trust.key_words import Logits, key_words
+from autoseq._trust.key_words import SHORTLIST, Logits, is_long, key_words
 
-# The sentence encoders pick this many words, and the whole model then ranks them.
-SHORTLIST = 6
 # Each row is read many times over, so few are explained at once.
 STEP_ROWS = 32
 
@@ -30,6 +28,10 @@ class Explanation:
     similar_label: Any
     # The most important first.
     key_words: list[str]
+
+
+def logits_of(model: Model) -> Logits:
+    return lambda texts: model.predict_quietly(texts).logits
 
 
 class Explainer:
@@ -46,9 +48,15 @@ class Explainer:
             )
 
     def explain(
-        self, texts: Sequence[Text], predictions: Predictions | None = None
+        self,
+        texts: Sequence[Text],
+        predictions: Predictions | None = None,
+        logits_of: Callable[[Model], Logits] = logits_of,
     ) -> list[Explanation]:
-        """Explain the answer for each text. Pass their `predictions` if you have them."""
+        """Explain the answer for each text. Pass their `predictions` if you have them.
+
+        Every trial goes through `logits_of`, where a server can let other work go first.
+        """
         if predictions is None:
             predictions = self.model.predict_quietly(texts)
         found = [Explanation(None, None, [])] * len(texts)
@@ -58,25 +66,28 @@ class Explainer:
         for start in range(0, len(readable), STEP_ROWS):
             rows = readable[start : start + STEP_ROWS]
             step = [texts[row] for row in rows]
-            words = self._key_words(step, predictions[rows])
-            for row, similar, own in zip(rows, self._similar_rows(step), words, strict=True):
-                found[row] = Explanation(*self._text_and_label(similar), own)
+            words = self._key_words(step, predictions[rows], logits_of)
+            for row, similar, decisive in zip(rows, self._similar_rows(step), words, strict=True):
+                found[row] = Explanation(*self._text_and_label(similar), decisive)
         return found
 
-    def _key_words(self, texts: list[Text], predictions: Predictions) -> list[list[str]]:
+    def _key_words(
+        self, texts: list[Text], predictions: Predictions, logits_of: Callable[[Model], Logits]
+    ) -> list[list[str]]:
         task = self.model.task
         chosen, are_rivals = task.decisions(predictions.probabilities), not task.several_labels
         # Removing a word must not change which networks answer.
         full, quick = replace(self.model, cascade=None), self._quick_model
         if quick is None:
-            return key_words(texts, chosen, _logits(full), are_rivals)
-        is_quick = np.zeros(len(texts), dtype=bool)
+            return key_words(texts, chosen, logits_of(full), are_rivals)
+        # The slower networks would take too long over a long text.
+        is_quick = np.array(list(map(is_long, texts)))
         if cascade := self.model.cascade:
-            is_quick = escalation(task, cascade.limits, _logits(quick)(texts)) == 0
+            is_quick |= escalation(task, cascade.limits, logits_of(quick)(texts)) == 0
         easy, hard = chosen & is_quick[:, None], chosen & ~is_quick[:, None]
-        shortlists = key_words(texts, hard, _logits(quick), are_rivals, None, SHORTLIST, 0)
-        by_full = key_words(texts, hard, _logits(full), are_rivals, shortlists)
-        by_quick = key_words(texts, easy, _logits(quick), are_rivals)
+        shortlists = key_words(texts, hard, logits_of(quick), are_rivals, None, SHORTLIST, 0)
+        by_full = key_words(texts, hard, logits_of(full), are_rivals, shortlists)
+        by_quick = key_words(texts, easy, logits_of(quick), are_rivals)
         return [first or second for first, second in zip(by_full, by_quick, strict=True)]
 
     @cached_property
@@ -90,7 +101,7 @@ class Explainer:
             quick |= {head.backbone for head in heads.values()}
         elif not quick or quick == set(model.backbones):
             return None
-        backbones = {name: own for name, own in model.backbones.items() if name in quick}
+        backbones = {name: model.backbones[name] for name in model.backbones if name in quick}
         return replace(model, backbones=backbones, heads=heads, phrase_head=None, cascade=None)
 
     @cached_property
@@ -120,7 +131,3 @@ class Explainer:
         else:
             label = names[0] if model.task.one_label else names
         return text or f"row {digests.numbers[row]}", label
-
-
-def _logits(model: Model) -> Logits:
-    return lambda texts: model.predict_quietly(texts).logits

@@ -7,14 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from autoseq._data.examples import Text
-from autoseq._trust.key_words import Logits, key_words
+from autoseq._trust.key_words import SHORTLIST, Logits, is_long, key_words
 from autoseq._web.label.features import TableFeatures
 
 if TYPE_CHECKING:
     from autoseq._web.label.advice import Advice
-
-# The encoder picks this many words, and a larger model then ranks them.
-SHORTLIST = 6
 
 
 @dataclass(frozen=True)
@@ -39,8 +36,10 @@ def explain(
 
     chosen = np.array([[name in guess for name in advice.names]])
     are_rivals, among = not lesson.learnt.task.several_labels, None
-    if advice.features is not encoder:
+    # The encoder nominates words for the larger model, which would be too slow on a long text.
+    judge = encoder if is_long(text) else advice.features
+    if judge is not encoder:
         among = key_words([text], chosen, logits_from(encoder), are_rivals, None, SHORTLIST, 0)
-    (words,) = key_words([text], chosen, logits_from(advice.features), are_rivals, among)
+    (words,) = key_words([text], chosen, logits_from(judge), are_rivals, among)
     similar = (other for other in encoder.nearest(text) if other in labelled and other != text)
     return Explanation(words, next(similar, None))

@@ -22,6 +22,7 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
     422: {"description": "The rows are malformed, blank or too many.", "model": schema.Refusal},
     429: {"description": "Too many rows are waiting. Try again.", "model": schema.Refusal},
 }
+_TOO_SLOW = {503: {"description": "The explanation took too long.", "model": schema.Refusal}}
 
 
 def make_app(
@@ -47,15 +48,18 @@ def make_app(
         answers = answers_from(model, predictions, other)
         return answers[0] if question.text is not None else schema.Answers(predictions=answers)
 
-    @app.post("/explain", responses=_REFUSALS)
-    async def explain(question: schema.OneRow) -> schema.Reasons:
-        """Why the model answers as it does. This costs about ten predictions."""
+    @app.post("/explain", responses=_REFUSALS | _TOO_SLOW)
+    async def explain(question: schema.OneRow, request: Request) -> schema.Reasons:
+        """Why the model answers as it does. It costs about ten predictions, and delays none."""
         text = _text(question.text, 0, model.fields)
         if sum(map(len, text)) > schema.MAX_EXPLAINED_CHARACTERS:
             limit = f"{schema.MAX_EXPLAINED_CHARACTERS:,} characters"
             raise HTTPException(422, f"Only a text of up to {limit} can be explained.")
         try:
-            return await shared.explain(text)
+            return await shared.explain(text, request.is_disconnected)
+        except TimeoutError:
+            message = "Finding the reasons took too long. Try a shorter text, or try again later."
+            raise HTTPException(503, message) from None
         except batcher.QueueFullError:
             message = "Other explanations are waiting. Try again shortly."
             raise HTTPException(429, message, {"Retry-After": "1"}) from None

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from autoseq._core.extras import require
 from autoseq._core.terminal import TerminalProgress
 from autoseq._data.examples import Label
 from autoseq._model.model import Model
@@ -25,7 +24,6 @@ def serve(
 def serving(
     model: Model, host: str, port: int, other: Label | None = None, shows_texts: bool = False
 ) -> Iterator["Running"]:
-    require("Serving", None, "fastapi", "uvicorn")
 
     from autoseq._web.serve.app import make_app
     from autoseq._web.serve.batcher import Batcher

@@ -26,8 +26,10 @@ export function counted(count, noun) {
 export class NoAnswer extends Error {}
 
 // Gives the server's JSON, or throws an error whose message is for the user.
-export async function ask(route, body, seconds = 30) {
-  const options = { signal: AbortSignal.timeout(1000 * seconds) };
+// An `unwanted` signal drops the request, so that the server can stop working on it.
+export async function ask(route, body, unwanted) {
+  const seconds = 30, timeout = AbortSignal.timeout(1000 * seconds);
+  const options = { signal: unwanted ? AbortSignal.any([timeout, unwanted]) : timeout };
   if (body !== undefined) {
     options.method = "POST";
     options.headers = { "Content-Type": "application/json" };
@@ -43,7 +45,7 @@ export async function ask(route, body, seconds = 30) {
       : "autoseq has stopped, or cannot be reached. Start it again in the terminal.");
   }
   if (response.status === 413) throw new Error("That text is too long.");
-  if (response.status >= 500) throw new Error("autoseq failed. The terminal may say why.");
+  if (response.status >= 500 && response.status !== 503) throw new Error("autoseq failed. The terminal may say why.");
   if (!response.ok) throw new Error(JSON.parse(text).detail);
   return JSON.parse(text);
 }

@@ -3,13 +3,14 @@ import { ask, className, element, find, percent } from "./common.js";
 const SHOWN_CLASSES = 10;
 // Below this confidence, an answer is offered as a guess.
 const FAIRLY_SURE = 0.7;
-// Goes up with every edit and every question, so that a late answer to an old text is dropped.
-let turn = 0;
+// Aborted by every edit and every question, so that work on an old text stops.
+let asking = new AbortController();
 // The text boxes, and the names of the model's fields that they were made for.
 let boxes = [], fields;
 
 function clear() {
-  turn += 1;
+  asking.abort();
+  asking = new AbortController();
   for (const part of ["problem", "waiting", "answer", "sureness", "warnings", "reasons", "classes"]) {
     find(`#${part}`).replaceChildren();
   }
@@ -77,7 +78,9 @@ function show(answer, info) {
 
 function showReasons(reasons, info) {
   const line = (...parts) => find("#reasons").append(element("p", {}, ...parts));
-  if (reasons.key_words.length) {
+  if (!reasons.key_words.length) {
+    line("No single word decided it.");
+  } else {
     const words = reasons.key_words.map(word => element("bdi", { className: "tag" }, word));
     line("The words that decided:", ...words.flatMap(word => [" ", word]));
   }
@@ -86,36 +89,41 @@ function showReasons(reasons, info) {
   line("The most similar labelled row has the label ", element("b", {}, ...inWords(reasons.similar_label, info)), ...text);
 }
 
-async function predict(isLatest) {
+async function predict(signal) {
   const info = await currentModel();
-  if (!isLatest()) return;
+  signal.throwIfAborted();
   const blank = boxes.filter(box => !box.value.trim());
   if (info.joined ? blank.length === boxes.length : blank.length) {
     blank[0].focus();
     throw new Error(blank.length < boxes.length ? "Fill in every box." : "Type a text first.");
   }
   const question = { text: boxes.map(box => box.value) };
-  const answer = await ask("predict", question);
-  if (!isLatest()) return;
-  find("#waiting").replaceChildren();
+  const answer = await ask("predict", question, signal);
   show(answer, info);
   if (answer.prediction === null || answer.unfamiliar) return;
-  // The answer stands without its reasons, which a long text or a busy server may not get.
-  const reasons = await ask("explain", question).catch(() => null);
-  if (reasons && isLatest()) showReasons(reasons, info);
+  find("#waiting").replaceChildren();
+  find("#reasons").append(element("p", { className: "soft" }, "Looking for the reasons…"));
+  try {
+    const reasons = await ask("explain", question, signal);
+    find("#reasons").replaceChildren();
+    showReasons(reasons, info);
+  } catch (error) {
+    // The answer stands without its reasons, which a long text or a busy server may not get.
+    if (!signal.aborted) find("#reasons").replaceChildren(element("p", { className: "soft" }, error.message));
+  }
 }
 
 find("form").onsubmit = async event => {
   event.preventDefault();
   clear();
-  const asked = turn, isLatest = () => asked === turn;
+  const { signal } = asking;
   find("#waiting").append("Reading…");
   try {
-    await predict(isLatest);
+    await predict(signal);
   } catch (error) {
-    if (isLatest()) find("#problem").append(error.message);
+    if (!signal.aborted) find("#problem").append(error.message);
   }
-  if (isLatest()) find("#waiting").replaceChildren();
+  if (!signal.aborted) find("#waiting").replaceChildren();
 };
 
 try {
