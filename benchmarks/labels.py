@@ -37,6 +37,7 @@ from autoseq._web.label.output import Destination
 from autoseq._web.label.session import Session
 from autoseq._web.label.start import labelling_page
 from autoseq._web.label.table import LabelTable
+from autoseq._web.label.worker import in_background
 from autoseq._workflows.fit import TrainingTables
 from harness import Result, measure, print_markdown, timed
 from samples import load_split
@@ -236,6 +237,7 @@ def time_answers(data: Path, method: str) -> Result:
             labelling_page(tables, Settings(method), to, 0, Progress()) as page,
             httpx.Client(base_url=page.server.address, trust_env=False, timeout=60) as client,
         ):
+            in_background(page.work)
 
             def answer() -> float:
                 key = client.get("api/next").json()["row"]["key"]

@@ -1,5 +1,6 @@
 """The labelling page as its tests use it."""
 
+import threading
 from contextlib import contextmanager, nullcontext
 from unittest.mock import patch
 
@@ -8,7 +9,7 @@ from autoseq._data.source import Source
 from autoseq._training.settings import Settings
 from autoseq._web.label.output import Destination
 from autoseq._web.label.proposals import Proposals
-from autoseq._web.label.start import labelling_page
+from autoseq._web.label.start import labelling_page, opened_session
 from autoseq._workflows.fit import TrainingTables
 from pages import wait_until
 
@@ -17,20 +18,88 @@ ENCODER = Settings("encoder")
 PRECISION = 0.9999
 
 
+def _files(path, codebook, output, reading):
+    tables = TrainingTables(Source(path, **reading), codebook=codebook)
+    return tables, Destination(path.with_name(output), path.with_name("model"), PRECISION)
+
+
 @contextmanager
 def labelling(
     path, codebook=None, settings=ENCODER, port=0, output="out.csv", proposes=False, **reading
 ):
-    tables = TrainingTables(Source(path, **reading), codebook=codebook)
-    to = Destination(path.with_name(output), path.with_name("model"), PRECISION)
+    """The page on a port, with its worker in a thread."""
+    tables, to = _files(path, codebook, output, reading)
     proposing = nullcontext() if proposes else patch.object(Proposals, "find")
     with proposing, labelling_page(tables, settings, to, port, Progress()) as opened:
+        worker = threading.Thread(target=opened.work, daemon=True)
+        worker.start()
         yield opened
+    worker.join()
+
+
+@contextmanager
+def driven(path, codebook=None, settings=ENCODER, output="out.csv", **reading):
+    """The page's actions, with no browser, server, thread or model in the loop."""
+    tables, to = _files(path, codebook, output, reading)
+    with (
+        patch.object(Proposals, "find"),
+        opened_session(tables, settings, to, Progress()) as (session, filler),
+    ):
+        yield Driver(session, filler)
+
+
+class Driver:
+    """Like the page, it takes in any save of the output before each action."""
+
+    def __init__(self, session, filler):
+        self.session, self.filler, self.output = session, filler, filler.destination.table
+
+    def look(self):
+        self.filler.look_for_corrections()
+        self.session.worker.run_tasks()
+
+    @property
+    def known(self):
+        self.look()
+        return {text: names for (text,), names in self.session.labels.known.items()}
+
+    def label(self, text, *names):
+        self.look()
+        give(self.session, *self._row(text), *names)
+
+    def clear(self, text):
+        self.look()
+        self.session.clear(self._row(text))
+
+    def skip(self, text):
+        self.look()
+        self.session.skip(self._row(text))
+
+    def rename(self, old, new):
+        self.look()
+        self.session.rename_class(old, new)
+
+    def remove(self, name):
+        self.look()
+        self.session.remove_class(name)
+
+    def undo(self):
+        self.look()
+        self.session.undo(len(self.session.steps))
+
+    def fill(self):
+        """Returns the words of a refusal, or nothing."""
+        self.filler.start()
+        self.session.worker.run_tasks()
+        state = self.filler.state
+        return " ".join(state.lines) if state.status == "failed" else ""
+
+    def _row(self, text):
+        return self.session.table.text_like((text,))
 
 
 def give(session, text, *names):
-    for name in names:
-        session.add_class(name)
+    names = tuple(map(session.add_class, names))
     session.label((text,), names, session.labels.known.get((text,)))
 
 

@@ -12,7 +12,6 @@ from typer import Argument, Option
 from autoseq._cli import options
 from autoseq._cli.fit_flags import FitFlags, with_fit_flags
 from autoseq._core.errors import counted
-from autoseq._core.extras import require
 from autoseq._core.terminal import TerminalProgress
 from autoseq._tables.replacing import beside, check_spares_inputs
 
@@ -41,7 +40,6 @@ def label(
     """
     settings, tables, terminal = flags.settings(), flags.tables(table), TerminalProgress()
     check_spares_inputs(output, [table, flags.classes, flags.pool, flags.dev])
-    require("Labelling", None, "fastapi", "uvicorn")
 
     from autoseq._web.label.output import Destination
     from autoseq._web.label.start import labelling_page
@@ -56,7 +54,9 @@ def label(
             threading.Thread(
                 target=webbrowser.open, args=[page.server.address], daemon=True
             ).start()
-        page.server.wait()
+        page.work()
+        if page.filler.state.status == "running":
+            terminal.note("Stopped before the table was filled.")
     if answered := len(page.session.labels.answered):
         terminal.note(f"Kept {counted(answered, 'label')}. The same command goes on from there.")
 

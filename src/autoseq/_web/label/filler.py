@@ -18,12 +18,11 @@ from autoseq._web.label.log import Step
 from autoseq._web.label.output import Destination, Output, read_output, relabelled
 from autoseq._web.label.session import Session
 from autoseq._web.label.table import Stamp, stamp_of
-from autoseq._web.label.worker import explained
+from autoseq._web.label.worker import TICK_SECONDS, explained
 
 if TYPE_CHECKING:
     from autoseq._workflows.fill import Filled
 
-TICK_SECONDS = 0.2
 MOST_NAMED_ROWS = 5
 
 
@@ -101,8 +100,6 @@ class Filler(Progress):
         self._notes.append(message)
 
     def _show(self, title: str, share: float | None, count: str) -> None:
-        if self._session.worker.is_stopping:
-            raise AutoSeqError("Stopped before the table was filled.")
         self.state = Filling("running", title, tuple(self._notes[-1:]), share=share, count=count)
 
     @property

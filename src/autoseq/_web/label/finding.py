@@ -1,13 +1,15 @@
 """Rows by their words, by their meaning, or by what the user did with them."""
 
+import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import wait
 from itertools import islice
 
 from autoseq._data.examples import Text
 from autoseq._tables.cells import as_text
 from autoseq._web.label.explanation import Explanation
 from autoseq._web.label.session import Session
-from autoseq._web.label.worker import Result
+from autoseq._web.label.worker import TICK_SECONDS, Result
 
 SIMILAR_ROWS = 10
 # The worker may be loading a model, or filling the table.
@@ -41,12 +43,13 @@ def explanation(session: Session, text: Text, guess: Sequence[str]) -> Explanati
 
 
 def _from_worker(session: Session, work: Callable[[], Result]) -> Result | None:
-    asked = session.worker.submit(work)
-    try:
-        return asked.result(WAITING_SECONDS)
-    except TimeoutError:
-        asked.cancel()
-        return None
+    """None if the worker is too busy, or the command is stopping."""
+    asked, deadline = session.worker.submit(work), time.monotonic() + WAITING_SECONDS
+    while not wait([asked], TICK_SECONDS).done:
+        if time.monotonic() > deadline or session.is_closing:
+            asked.cancel()
+            return None
+    return asked.result()
 
 
 def slips(session: Session) -> dict[Text, list[str]]:

@@ -36,6 +36,7 @@ class Session:
         self.marked: dict[Text, Guess] = {}
         # The number of labels since which every refit has changed few guesses.
         self._calm_since: int | None = None
+        self.is_closing = False
         self._use(table)
 
     def reopen_table(self) -> None:

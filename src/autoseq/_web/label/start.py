@@ -2,11 +2,10 @@
 
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from autoseq._core.errors import AutoSeqError
-from autoseq._core.extras import require
 from autoseq._core.progress import Progress
 from autoseq._storage.manifest import check_destination
 from autoseq._tables.replacing import beside
@@ -32,6 +31,11 @@ class Page:
     filler: Filler
     server: Running
 
+    def work(self) -> None:
+        """Learn and fill in this thread, until Ctrl-C or the server's end."""
+        with suppress(KeyboardInterrupt):
+            self.session.worker.run(until=self.server.stopped)
+
 
 @contextmanager
 def labelling_page(
@@ -41,8 +45,23 @@ def labelling_page(
     port: int | None,
     terminal: Progress,
 ) -> Iterator[Page]:
+    """The page takes labels at once. Call `work` on it to have a model learn from them."""
+    with (
+        opened_session(tables, settings, to, terminal) as (session, filler),
+        _listen(port) as listener,
+        running(make_app(session, filler), listener) as server,
+    ):
+        try:
+            yield Page(session, filler, server)
+        finally:
+            session.is_closing = True
+
+
+@contextmanager
+def opened_session(
+    tables: TrainingTables, settings: Settings, to: Destination, terminal: Progress
+) -> Iterator[tuple[Session, Filler]]:
     """All that could stop the fill is checked first, so that no labelling is done in vain."""
-    require("Labelling", None, "torch", "transformers")
     if not METHODS[settings.method].frozen:
         raise AutoSeqError(
             f"`label` learns again after every answer, and the method {settings.method!r} is too "
@@ -53,15 +72,13 @@ def labelling_page(
     table = LabelTable.open(tables, settings)
     check_output(table, to.table)
     check_destination(to.model)
-    with opened_log(beside(to.table, ".labels.jsonl")) as log, _listen(port) as listener:
+    with opened_log(beside(to.table, ".labels.jsonl")) as log:
         session = Session(table, log, settings)
         filler = Filler(session, to, terminal)
         filler.look_for_corrections()
         if not session.labels.classes:
             session.worker.submit(session.propose_classes)
-        app = make_app(session, filler)
-        with session.worker.running(), running(app, listener) as server:
-            yield Page(session, filler, server)
+        yield session, filler
 
 
 def _listen(port: int | None) -> socket.socket:

@@ -1,21 +1,21 @@
 """The one thread that loads and uses the models, so that no answer in the page waits for them.
 
-Neither transformers' imports nor its loading are safe in two threads at once.
+Loading a model is not safe in two threads at once. The command gives this job to its main thread,
+so that Ctrl-C interrupts a fit there as it does in any other command.
 """
 
 import contextvars
 import queue
 import threading
 import traceback
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
-from contextlib import contextmanager
-from functools import partial
-from typing import TypeVar
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeVar
 
 from autoseq._core.errors import AutoSeqError, cause_of
 
-STOPPING_SECONDS = 10
+# On Windows, Ctrl-C does not interrupt a wait that has no timeout.
+TICK_SECONDS = 0.1
 
 Result = TypeVar("Result")
 
@@ -24,9 +24,8 @@ class Worker:
     def __init__(self, step: Callable[[], bool]) -> None:
         """`step` is called until it returns false, and again after each `wake`."""
         self._step = step
-        self._tasks = queue.SimpleQueue[Callable[[], None]]()
+        self._tasks = queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]]]()
         self._awake = threading.Event()
-        self.is_stopping = False
         # Why the last step failed. Labelling goes on without the model.
         self.problem = ""
 
@@ -36,28 +35,23 @@ class Worker:
     def submit(self, work: Callable[[], Result]) -> Future[Result]:
         """It runs before the next step."""
         future = Future[Result]()
-        self._tasks.put(partial(_fulfil, future, work))
+        self._tasks.put((future, work))
         self.wake()
         return future
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        thread = in_background(self._run)
-        try:
-            yield
-        finally:
-            self.is_stopping = True
-            self.wake()
-            wait([thread], STOPPING_SECONDS)
-
-    def _run(self) -> None:
-        while not self.is_stopping:
+    def run(self, until: threading.Event) -> None:
+        """Work in the calling thread."""
+        while not until.is_set():
             self._awake.clear()
-            # Later tasks wait a round, so that a stream of them cannot stop the learning.
-            for _ in range(self._tasks.qsize()):
-                self._tasks.get()()
-            if not self.is_stopping and not self._try_step():
-                self._awake.wait()
+            self.run_tasks()
+            if not self._try_step():
+                while not (self._awake.wait(TICK_SECONDS) or until.is_set()):
+                    pass
+
+    def run_tasks(self) -> None:
+        """Tasks that come meanwhile wait a round, so that they cannot stop the learning."""
+        for _ in range(self._tasks.qsize()):
+            _fulfil(*self._tasks.get())
 
     def _try_step(self) -> bool:
         try:

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from autoseq._core.errors import AutoSeqError, counted, listing, option
-from autoseq._core.extras import require
 from autoseq._core.progress import Progress, ignore, rescaled
 from autoseq._data.examples import Text
 from autoseq._data.sampling import sample
@@ -69,7 +68,6 @@ def propose_classes(
     Settings(seed=seed)  # which checks it
     progress, repeats = progress or Progress(), _sampled(texts, seed)
     _check_enough(len(repeats), count)
-    require("Finding classes", None, "torch", "transformers")
     from autoseq._training.auto.subject import subject_reader
 
     encoder = subject_reader(list(repeats), sentence_model, device, progress).backbone
