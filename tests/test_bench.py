@@ -123,7 +123,7 @@ def test_the_multilingual_peer_is_the_same_head_on_another_model(cli, data, monk
         def encode(self, rows, show_progress_bar):
             return np.array([[row.count("good"), row.count("bad")] for row in rows])
 
-    library = SimpleNamespace(SentenceTransformer=Counting)
+    library = SimpleNamespace(SentenceTransformer=Counting, __spec__="installed")
     monkeypatch.setitem(sys.modules, "sentence_transformers", library)
     flags = ["--method=embeddings", "--method=embeddings-multilingual", "--split=13"]
     _, out, _ = cli("bench", data, "--task=toy:4", *flags, "--results", data / "results")

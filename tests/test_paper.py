@@ -107,7 +107,7 @@ def expected_score(task, outputs, rows):
         return accuracy_score([label == "true" for label in rows.labels], said)
     if task.fill:  # ReCoRD's made-up answers are one word, so its F1 is accuracy too
         answers = [filling._answers(task, record) for record in rows.records]
-        return mean(output in own for output, own in zip(outputs, answers, strict=True))
+        return mean(output in right for output, right in zip(outputs, answers, strict=True))
     predicted = np.array(sorted(task.classes))[outputs[-1].logits.argmax(1)]
     metrics = {
         "accuracy": accuracy_score,
@@ -214,9 +214,9 @@ def test_a_stored_accuracy_is_a_score_only_where_it_is_the_metric(cli, data):
         file.write_text(json.dumps(record | {"measured": {"accuracy": 0.25}}))
     code, out, _ = cli("bench", data, *flags, "--show", "--plot", data / "p.svg")
     rows = [line.split() for line in out.splitlines() if line.startswith(("subj", "qqp"))]
-    accuracy, own_metric = [["subj", "25.0"], ["qqp", "25.0"]], [["subj", "25.0"], ["qqp", "-"]]
+    accuracy, task_metric = [["subj", "25.0"], ["qqp", "25.0"]], [["subj", "25.0"], ["qqp", "-"]]
     assert code == 0
-    assert rows == accuracy + own_metric
+    assert rows == accuracy + task_metric
 
 
 def test_metrics_on_worked_cases():

@@ -111,11 +111,12 @@ def test_contrasts_equal_equation_4_and_effect_sizes_its_standardised_form(model
     network = from_transformers(model, replace(CPU, memory_budget=budget))
     found = CandidateSearch(network, prompt, groups, SearchPlan(5, 3), 0).run(Progress())
     ending = VOCABULARY.end if fields == 1 else VOCABULARY.mask_end
-    for own, candidates in zip(groups, found, strict=True):
-        others = [text for group in groups if group is not own for text in group]
+    for class_rows, candidates in zip(groups, found, strict=True):
+        others = [text for group in groups if group is not class_rows for text in group]
         targets = [(VOCABULARY.mask, *item.phrase.tokens, ending) for item in candidates]
         means = [
-            plain_scores(model, prompt.tokens(rows), targets).mean(0) for rows in (own, others)
+            plain_scores(model, prompt.tokens(rows), targets).mean(0)
+            for rows in (class_rows, others)
         ]
         expected = (means[0] - means[1]).tolist()
         assert [item.contrastive for item in candidates] == pytest.approx(expected, abs=1e-4)
@@ -141,7 +142,9 @@ def test_openers_are_the_first_words_that_set_a_class_apart(model):
     targets = [(VOCABULARY.mask, word) for word in words]
     first, second = (plain_scores(model, PROMPT.tokens(rows), targets).mean(0) for rows in groups)
     expected = [{words[(first - second).argmax()]}, {words[(second - first).argmax()]}]
-    assert [{item.phrase.tokens[0] for item in own} for own in search.run(Progress())] == expected
+    assert [
+        {item.phrase.tokens[0] for item in of_class} for of_class in search.run(Progress())
+    ] == expected
 
 
 def prompt_of(words, template):
@@ -170,7 +173,7 @@ def test_a_blank_that_is_a_sentence_opens_with_a_capital(template, opener):
 def test_a_free_beam_adds_the_common_phrases_to_those_with_openers(model):
     def texts(plan):
         search = CandidateSearch(from_transformers(model, CPU), PROMPT, groups, plan, 0)
-        return [[item.phrase.text for item in own] for own in search.run(Progress())]
+        return [[item.phrase.text for item in of_class] for of_class in search.run(Progress())]
 
     groups = [ROWS[:2], ROWS[2:]]
     opened, free = texts(SearchPlan(3, 3, openers=1)), texts(SearchPlan(5, 3))
@@ -189,7 +192,7 @@ def test_a_free_beam_adds_the_common_phrases_to_those_with_openers(model):
 )
 def test_top_mappings_equal_brute_force(scores, most):
     totals = {
-        phrases: sum(own[phrase] for own, phrase in zip(scores, phrases, strict=True))
+        phrases: sum(merits[phrase] for merits, phrase in zip(scores, phrases, strict=True))
         for phrases in product(*scores)
         if len(set(phrases)) == len(phrases)
     }

@@ -57,10 +57,10 @@ def test_the_losses_equal_their_definitions(family):
     model = tiny_t5(family)
     trainable = TrainableT5(from_transformers(model, CPU), ROWS, 1)
     scores = plain_scores(model, ROWS, TARGETS)
-    own, lengths = scores[range(3), CLASSES], torch.tensor([len(TARGETS[c]) for c in CLASSES])
+    right, lengths = scores[range(3), CLASSES], torch.tensor([len(TARGETS[c]) for c in CLASSES])
     paper = token_loss(trainable, CLASSES, TARGETS)([0, 1, 2])
-    torch.testing.assert_close(paper, -own.sum() / 3)
-    expected = -(own / lengths + own - scores.logsumexp(1)).sum()
+    torch.testing.assert_close(paper, -right.sum() / 3)
+    expected = -(right / lengths + right - scores.logsumexp(1)).sum()
     torch.testing.assert_close(contrast_loss(trainable, CLASSES, [TARGETS], 0)([0, 1, 2]), expected)
 
 

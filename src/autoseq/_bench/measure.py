@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from autoseq._backbones.cache import shared_cache
-from autoseq._bench import filling
 from autoseq._bench.contenders import CONTENDERS
 from autoseq._bench.peers import PEERS
 from autoseq._bench.results import Run
@@ -17,6 +16,7 @@ from autoseq._bench.scores import class_score
 from autoseq._bench.splits import Rows, Split
 from autoseq._bench.tasks import BenchTask
 from autoseq._bench.trust import trust_measures
+from autoseq._core.extras import require_extra
 from autoseq._core.progress import Progress
 from autoseq._data import examples
 from autoseq._model.metrics import classification_metrics
@@ -46,6 +46,9 @@ def measure(
     settings = _settings(run, task, device)
     split = split if run.options["dev"] else replace(split, dev=Rows([], []))
     if task.fill:
+        require_extra(f"The task {task.title}", "train")
+        from autoseq._bench import filling
+
         with _timed(measured, "fit"):
             loaded, answer = filling.fit(settings, task, split, progress)
         with _timed(measured, "predict"):

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from autoseq._bench.splits import Rows
-from autoseq._core.errors import AutoSeqError
+from autoseq._core.extras import require_extra
 
 SENTENCE_MODEL = "sentence-transformers/all-mpnet-base-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -126,24 +126,23 @@ class Peer:
     fit: Callable[[Rows, int, str | None], Predictor]
     options: dict[str, Any]
     library: str
+    # The extra that brings the library, if a plain install lacks it.
+    extra: str | None = None
 
     def import_library(self) -> None:
         """Done before the clock starts."""
-        try:
-            import_module(self.library)
-        except ImportError as error:
-            raise AutoSeqError(
-                f"This peer needs {self.library}. In the checkout, run: pip install '.[bench]'"
-            ) from error
+        if self.extra:
+            require_extra("This peer", self.extra)
+        import_module(self.library)
 
 
 def _head_on(name: str) -> Peer:
-    return Peer(partial(fit_embeddings, name), {"model": name}, "sentence_transformers")
+    return Peer(partial(fit_embeddings, name), {"model": name}, "sentence_transformers", "train")
 
 
 PEERS = {
     "setfit": Peer(
-        fit_setfit, {"model": SENTENCE_MODEL, "pair_iterations": PAIR_ITERATIONS}, "setfit"
+        fit_setfit, {"model": SENTENCE_MODEL, "pair_iterations": PAIR_ITERATIONS}, "setfit", "bench"
     ),
     "embeddings": _head_on(SENTENCE_MODEL),
     "embeddings-multilingual": _head_on(MULTILINGUAL_MODEL),

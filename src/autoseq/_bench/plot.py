@@ -7,13 +7,13 @@ from autoseq._bench.paper_tables import published
 from autoseq._bench.tables import Outcomes, scores
 from autoseq._core.atomic import atomic_file, check_writable
 from autoseq._core.errors import AutoSeqError
-from autoseq._core.extras import require
+from autoseq._core.extras import require_extra
 
 COLUMNS = 4
 
 
 def check_plot(path: Path) -> None:
-    require("--plot", "plot", "matplotlib")
+    require_extra("--plot", "plot")
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise AutoSeqError(f"Cannot draw to {path}. Name a .png, .svg or .pdf file.")
     check_writable(path)

@@ -7,6 +7,7 @@ import os
 import platform
 from dataclasses import asdict, dataclass, field, replace
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,15 @@ from autoseq._core.errors import AutoSeqError
 
 FORMAT = "autoseq-result"
 FORMAT_VERSION = 1
-_PACKAGES = ("autoseq", "torch", "transformers", "scikit-learn", "setfit", "sentence-transformers")
+_PACKAGES = (
+    "autoseq",
+    "onnxruntime",
+    "torch",
+    "transformers",
+    "scikit-learn",
+    "setfit",
+    "sentence-transformers",
+)
 
 
 @dataclass(frozen=True)
@@ -75,15 +84,21 @@ def _read(file: Path) -> tuple[Run, dict[str, Any]]:
 
 
 def environment() -> dict[str, Any]:
-    import torch
-
+    """The software and hardware of a run. PyTorch tells the most, where it is installed."""
     installed = {package.name.lower(): package.version for package in metadata.distributions()}
-    return {
+    known = {
         "python": platform.python_version(),
         "packages": {name: installed[name] for name in _PACKAGES if name in installed},
         "machine": platform.machine(),
-        "processor": torch.cpu.get_capabilities().get("cpu_name"),
+        "processor": platform.processor(),
         "cores": os.cpu_count(),
+    }
+    if find_spec("torch") is None:
+        return known
+    import torch
+
+    return known | {
+        "processor": torch.cpu.get_capabilities().get("cpu_name"),
         "threads": torch.get_num_threads(),
         "vector_unit": torch.backends.cpu.get_cpu_capability(),
         "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,

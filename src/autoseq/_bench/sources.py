@@ -8,7 +8,7 @@ from typing import Protocol
 
 from autoseq._bench.tasks import BenchTask, Record
 from autoseq._core.errors import AutoSeqError, cause_of
-from autoseq._core.extras import require
+from autoseq._core.extras import require_extra
 
 HUB = "hub"
 
@@ -69,7 +69,7 @@ class HubTasks:
 
 @lru_cache(maxsize=2)
 def _download(path: str, name: str | None, revision: str | None, split: str) -> list[Record]:
-    require("Loading tasks from the hub", "datasets", "datasets")
+    require_extra("Loading tasks from the hub", "datasets")
     import datasets
 
     try:

@@ -4,6 +4,7 @@ from numbers import Integral
 from typing import Any
 
 from autoseq._core.errors import AutoSeqError, listing, option, warn
+from autoseq._core.extras import require_extra
 from autoseq._training.job import Job
 
 MAX_BEAM = 1000
@@ -20,6 +21,7 @@ def search(job: Job, beam: int | None) -> dict[str, Any]:
             f"{option('beam')} needs a whole number from 1 to {MAX_BEAM:,}, not {listing([beam])}."
         )
 
+    require_extra("The search for phrases", "train")
     from autoseq._training.paper.search.phrases import search_alone
 
     found, classes = search_alone(job, beam), job.train.classes
