@@ -5,6 +5,7 @@ from typing import Any
 
 from typer.core import TyperGroup
 
+from autoseq._cli.agree import agree
 from autoseq._cli.audit import audit
 from autoseq._cli.bench import bench
 from autoseq._cli.cache import cache
@@ -26,7 +27,7 @@ from autoseq._cli.suggest import suggest
 COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Label a table": [demo, fill, label, discover],
     "Make a classifier and use it": [fit, predict, count],
-    "See how far to trust it": [evaluate, report, audit, suggest],
+    "See how far to trust it": [evaluate, agree, report, audit, suggest],
     "Ship it": [distill, export, serve],
     "Look inside": [search, bench, cache],
 }

@@ -13,7 +13,11 @@ from autoseq._core.terminal import TerminalProgress
 from autoseq._data.source import Source
 
 _MEASURES = ("precision", "recall", "f1")
-_AGREEMENTS = {"kappa": "Cohen's kappa", "alpha": "Krippendorff's alpha"}
+_AGREEMENTS = {
+    "kappa": "Cohen's kappa",
+    "alpha": "Krippendorff's alpha",
+    "interval_alpha": "Alpha, as numbers",
+}
 
 
 def evaluate(
@@ -54,14 +58,7 @@ def evaluate(
         )
     show_metrics(result)
     if "classes" in result:
-        print("\nFor each class:")
-        print_table(
-            ["Class", "Precision", "Recall", "F1", "Rows"],
-            [
-                [name, *(_share(figures, measure) for measure in _MEASURES), figures["rows"]]
-                for name, figures in result["classes"].items()
-            ],
-        )
+        show_classes(result["classes"])
     print(f"\nThe brackets hold {100 * level:g}% intervals.")
 
 
@@ -82,14 +79,39 @@ def show_metrics(metrics: dict[str, Any]) -> None:
         lines["Calibration error"] = (
             f"{metrics['ece']:.3f}, the gap between confidence and accuracy"
         )
+    show_with_agreement(lines, metrics)
+
+
+def show_with_agreement(lines: dict[str, str], metrics: dict[str, Any]) -> None:
+    """Print these titled figures, and then kappa and alpha."""
     for key, title in _AGREEMENTS.items():
         if metrics.get(key) is not None:
-            low, high = metrics[f"{key}_low"], metrics[f"{key}_high"]
-            lines[title] = f"{metrics[key]:.3f} ({low:.3f} to {high:.3f})"
+            lines[title] = _coefficient(metrics, key, 3)
         elif key in metrics:
             lines[title] = "undefined, since every label and answer is the same"
     for title, figure in lines.items():
         print(f"{title:<22}{figure}")
+
+
+def show_classes(classes: dict[str, dict[str, Any]]) -> None:
+    print("\nFor each class:")
+    print_table(
+        ["Class", "Precision", "Recall", "F1", "Kappa", "Rows"],
+        [
+            [
+                name,
+                *(_share(figures, measure) for measure in _MEASURES),
+                "-" if figures["kappa"] is None else _coefficient(figures, "kappa", 2),
+                figures["rows"],
+            ]
+            for name, figures in classes.items()
+        ],
+    )
+
+
+def _coefficient(figures: dict[str, float], key: str, places: int) -> str:
+    value, low, high = (f"{figures[key + end]:.{places}f}" for end in ("", "_low", "_high"))
+    return f"{value} ({low} to {high})"
 
 
 def _share(figures: dict[str, float], measure: str) -> str:

@@ -66,3 +66,14 @@ Device = Annotated[
     Option("--device", metavar="D", help="cpu, cuda, cuda:1 or mps. Default: the fastest."),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Hint = Annotated[
+    str | None,
+    Option("--hint", metavar="COLUMN", help="Another source's answers, such as an LLM's."),
+]
+Ask = Annotated[
+    str | None,
+    Option("--ask", metavar="MODEL", help="Send rows to this chat model, at OPENAI_BASE_URL."),
+]
+AskRows = Annotated[
+    int, Option("--ask-rows", metavar="N", min=1, help="The most rows that --ask sends.")
+]

@@ -1,4 +1,4 @@
-"""Agreement between a model and the labels, corrected for chance, as between two coders."""
+"""Agreement between two coders, corrected for chance. Either may be a model."""
 
 import numpy as np
 
@@ -11,13 +11,26 @@ def nominal_agreement(answers: np.ndarray, labels: np.ndarray, level: float) -> 
     """Cohen's `kappa` and Krippendorff's `alpha`, each with its `_low` and `_high` end.
 
     `answers` and `labels` are [rows, classes] of booleans. Each distinct row of them is one
-    category, so a set of labels agrees only as a whole. The intervals are bootstrap percentiles,
-    widened to Wilson's on the raw agreement, since few mistakes leave nothing to resample.
+    category, so a set of labels agrees only as a whole.
     """
-    rows = len(labels)
     codes = np.unique(np.packbits(np.vstack([answers, labels]), 1), axis=0, return_inverse=True)[1]
-    pairs, counts = np.unique(codes.reshape(2, rows), axis=1, return_counts=True)
-    categories = pairs.max() + 1
+    return _chance_corrected(*np.unique(codes.reshape(2, -1), axis=1, return_counts=True), level)
+
+
+def class_kappa(answers: np.ndarray, labels: np.ndarray, level: float) -> Figures:
+    """Cohen's `kappa` on whether one class applies, from two [rows] of booleans."""
+    counts = np.bincount(2 * answers + labels, minlength=4)
+    figures = _chance_corrected(np.array([[0, 0, 1, 1], [0, 1, 0, 1]]), counts, level)
+    return {name: value for name, value in figures.items() if name.startswith("kappa")}
+
+
+def _chance_corrected(pairs: np.ndarray, counts: np.ndarray, level: float) -> Figures:
+    """`pairs` is [2, kinds of row], the two coders' categories, and `counts` the rows of each kind.
+
+    The intervals are bootstrap percentiles, widened to Wilson's on the raw agreement, since few
+    mistakes leave nothing to resample.
+    """
+    rows, categories = int(counts.sum()), pairs.max() + 1
 
     # The first sample is the rows as they are.
     resamples = np.random.default_rng(0).multinomial(rows, counts / rows, RESAMPLES)

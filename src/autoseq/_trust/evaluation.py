@@ -1,5 +1,8 @@
-"""A model's answers against the true ones, overall and for each class."""
+"""A model's or a coder's answers against the true ones, overall and for each class."""
 
+from collections import Counter
+from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -8,7 +11,7 @@ from autoseq._data.examples import Examples, Label
 from autoseq._model.estimates import CONFIDENCE, f1_interval, wilson_interval
 from autoseq._model.metrics import f1_scores
 from autoseq._model.predictions import Predictions
-from autoseq._trust.agreement import interval_agreement, nominal_agreement
+from autoseq._trust.agreement import class_kappa, interval_agreement, nominal_agreement
 
 
 def evaluation(
@@ -27,12 +30,45 @@ def evaluation(
     if not task.has_classes:
         answers = np.array(task.answers(predictions.probabilities))
         return result | interval_agreement(answers, np.array(examples.targets), level)
-    truth = task.targets(examples) == 1
+    return result | comparison(chosen, task.targets(examples) == 1, examples.classes, level)
+
+
+def comparison(
+    chosen: np.ndarray, truth: np.ndarray, classes: Sequence[Label], level: float
+) -> dict[str, Any]:
+    """Compare two [rows, classes] of booleans, with `truth` as the reference."""
     right = int((chosen == truth).all(1).sum())
-    result["accuracy_low"], result["accuracy_high"] = wilson_interval(right, len(truth), level)
-    columns = zip(examples.classes, chosen.T, truth.T, strict=True)
-    classes = {name: class_figures(given, true, level) for name, given, true in columns}
-    return result | nominal_agreement(chosen, truth, level) | {"classes": classes}
+    low, high = wilson_interval(right, len(truth), level)
+    return {
+        "accuracy": right / len(truth),
+        "accuracy_low": low,
+        "accuracy_high": high,
+        **nominal_agreement(chosen, truth, level),
+        "classes": {
+            name: class_figures(given, true, level) | class_kappa(given, true, level)
+            for name, given, true in zip(classes, chosen.T, truth.T, strict=True)
+        },
+    }
+
+
+def confusions(
+    chosen: np.ndarray, truth: np.ndarray, classes: Sequence[Label], most: int
+) -> list[dict[str, Any]]:
+    """The commonest swaps of the reference's `label` for another class, which is `with`.
+
+    Where a row has several labels, one may also be dropped or added. The other side is then None.
+    """
+    counts = Counter[tuple[Label | None, Label | None]]()
+    for row in np.flatnonzero((chosen != truth).any(1)):
+        dropped, added = (
+            [classes[index] for index in np.flatnonzero(first[row] & ~second[row])] or [None]
+            for first, second in ((truth, chosen), (chosen, truth))
+        )
+        counts.update(product(dropped, added))
+    return [
+        {"label": label, "with": answer, "rows": rows}
+        for (label, answer), rows in counts.most_common(most)
+    ]
 
 
 def class_figures(
