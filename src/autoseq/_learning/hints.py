@@ -1,0 +1,157 @@
+"""How far to believe a hint, by the labelled rows that have one."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from autoseq._learning.answer_tables import (
+    AnswerTable,
+    one_label_table,
+    several_labels_table,
+    table_from_unlabelled,
+)
+from autoseq._learning.folds import make_folds
+from autoseq._learning.recipe import RECIPE
+from autoseq._learning.stacking import stack
+from autoseq._model.tasks import Task
+
+# Fewer labelled rows with a hint than this say nothing of it.
+ROWS_TO_CHECK = 8
+# A hint that matches this share of the labels may have been copied from them, or they from it.
+COPIED_SHARE = 0.98
+# So may one that agrees with the model this many standard errors more where there are labels.
+COPIED_GAP = 3.0
+# An unchecked hint is weighed by the model's answers to at least this many unlabelled rows.
+ROWS_FOR_EM = 30
+# An answer is taken for the class that it names, unless another reading is right this much more.
+GAIN_FOR_REREADING = 0.15
+# The text's logits are calibrated already, and the hint's evidence nearly so.
+_WEIGHTS = replace(RECIPE, temperature_spread=0.3, weight_spread=0.4)
+
+
+@dataclass(frozen=True)
+class HintedRows:
+    """Rows as a hint and a model each answered them."""
+
+    given: np.ndarray  # [rows, answers + 1], from `AnswerReader.matrix`
+    logits: np.ndarray  # [rows, classes], from a model that had not learnt their labels
+
+    @property
+    def has_hint(self) -> np.ndarray:
+        return self.given[:, -1]
+
+
+@dataclass(frozen=True)
+class Counted:
+    """A hint's evidence, as the labelled rows count it."""
+
+    table: AnswerTable
+    # [rows, classes]: each row's evidence, counted without its label. Zeros if it has no hint.
+    held_out: np.ndarray
+    # [rows, classes] of booleans: the hint alone, as an answer.
+    alone: np.ndarray
+    folds: list[np.ndarray]
+
+
+def count_answers(
+    task: Task,
+    given: np.ndarray,
+    targets: np.ndarray,
+    typical: np.ndarray,
+    texts: Sequence[Hashable],
+    named: np.ndarray,
+    usual: np.ndarray,
+) -> Counted:
+    """Only the `typical` rows are counted. A row that was reviewed because the hint and the model
+    disagreed on it would make the hint look worse than it is.
+    """
+    learn = one_label_table if task.one_label else several_labels_table
+    groups = targets.argmax(1) if task.one_label else np.zeros(len(targets), dtype=int)
+    splits = make_folds(range(len(targets)), [], groups.tolist(), 1, texts).splits()
+    folds, held_out = [left_out for _, left_out in splits], np.zeros(targets.shape)
+    for left_out in folds:
+        rows = typical & ~left_out
+        evidence = learn(given[rows], targets[rows], named, usual).evidence
+        held_out[left_out] = given[left_out] @ evidence
+    alone = _alone(task, given, targets, named, held_out, typical)
+    return Counted(learn(given[typical], targets[typical], named, usual), held_out, alone, folds)
+
+
+def weights(
+    task: Task, logits: np.ndarray, evidence: np.ndarray, targets: np.ndarray, log_prior: np.ndarray
+) -> tuple[float, float]:
+    """The weights of the text and of the hint, which are under 1 where they repeat each other."""
+    parts = {"text": logits - log_prior, "hint": evidence}
+    labelled_prior = task.prior_logits(task.labelled_shares(targets))
+    found = stack(task, parts, targets, labelled_prior, {"text": 1.0, "hint": 1.0}, _WEIGHTS)
+    return found["text"], found["hint"]
+
+
+def looks_copied(task: Task, labelled: HintedRows, targets: np.ndarray, others: HintedRows) -> bool:
+    """Whether the labelled rows' hints are too good to stand for the `others`'."""
+    given, targets = labelled.given[labelled.has_hint], targets[labelled.has_hint]
+    if len(given) < ROWS_TO_CHECK:
+        return False
+    if _share_that_repeats_the_label(given, targets) >= COPIED_SHARE:
+        return True
+    if not task.one_label or others.has_hint.sum() < ROWS_FOR_EM:
+        return False
+    meanings = (given[:, :-1].T @ targets).argmax(1)
+    # An answer that few labelled rows have would be read as whatever their labels are.
+    is_common = given[:, :-1].sum(0) >= 3
+
+    def agreements(rows: HintedRows) -> tuple[np.ndarray, np.ndarray]:
+        kept = rows.given[:, :-1] @ is_common
+        answers = rows.logits[kept].argmax(1)
+        return meanings[rows.given[kept, :-1].argmax(1)] == answers, answers
+
+    (here, here_classes), (there, there_classes) = agreements(labelled), agreements(others)
+    if not len(here) or not len(there):
+        return False
+    # Compared class by class, since the labelled rows have other class shares.
+    sizes = np.bincount(there_classes, minlength=targets.shape[1])
+    rates = (np.bincount(there_classes, there, len(sizes)) + there.mean()) / (sizes + 1)
+    expected = rates[here_classes]
+    variance = (expected * (1 - expected)).sum() * (1 + len(here) / len(there))
+    return bool(here.sum() - expected.sum() > COPIED_GAP * np.sqrt(variance + 1))
+
+
+def unchecked_evidence(
+    task: Task, rows: HintedRows, named: np.ndarray, start: np.ndarray
+) -> np.ndarray:
+    """Where no label can weigh a hint, the model's answers to unlabelled rows do."""
+    if not task.one_label or rows.has_hint.sum() < ROWS_FOR_EM:
+        return np.zeros_like(start)
+    return table_from_unlabelled(rows.given, rows.logits, named, start)
+
+
+def _share_that_repeats_the_label(given: np.ndarray, targets: np.ndarray) -> float:
+    """Under any renaming. An answer's first row proves nothing, since it sets the meaning."""
+    answers, labels = (
+        np.unique(np.packbits(rows, 1), axis=0, return_inverse=True)[1].ravel()
+        for rows in (given, targets == 1)
+    )
+    pairs, sizes = np.unique([answers, labels], axis=1, return_counts=True)
+    commonest = np.zeros(answers.max() + 1)
+    np.maximum.at(commonest, pairs[0], sizes)
+    repeats = len(answers) - len(commonest)
+    return float((commonest - 1).sum() / repeats) if repeats >= ROWS_TO_CHECK / 2 else 0.0
+
+
+def _alone(
+    task: Task,
+    given: np.ndarray,
+    targets: np.ndarray,
+    named: np.ndarray,
+    evidence: np.ndarray,
+    typical: np.ndarray,
+) -> np.ndarray:
+    """An answer in other categories counts as the class that most often goes with it."""
+    at_face_value = given[:, :-1] @ (named[:, None] == np.arange(targets.shape[1]))
+    prior = task.prior_logits(task.labelled_shares(targets))
+    reread = task.decisions(task.probabilities(evidence + prior)) & given[:, -1:]
+    has_other_category = (given[:, :-1] @ (named < 0))[:, None]
+    mixed, rows = at_face_value | (reread & has_other_category), typical & given[:, -1]
+    gain = (reread == targets)[rows].all(1).sum() - (mixed == targets)[rows].all(1).sum()
+    return reread if task.one_label and gain > GAIN_FOR_REREADING * rows.sum() else mixed
