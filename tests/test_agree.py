@@ -1,6 +1,7 @@
 """`agree`: two columns of labels, compared with no model."""
 
 import json
+import warnings
 
 import krippendorff
 import numpy as np
@@ -87,8 +88,10 @@ def test_a_label_that_only_the_second_column_has_is_a_disagreement():
 def test_guesses_are_not_a_coders_labels(cli, table, word_model, tmp_path, columns):
     path = table("t.csv", text=TEXTS, label=[*LABELS[:10], *[""] * 6], Ben=LABELS)
     flags = ["--method", "encoder", "--sentence-model", word_model, "--text", "text"]
-    with pytest.warns() as _:
-        assert cli("fill", path, "-o", filled := tmp_path / "filled.csv", *flags)[0] == 0
+    filled = tmp_path / "filled.csv"
+    with warnings.catch_warnings(action="ignore"):  # ten labels give a poor model
+        assert cli("fill", path, "-o", filled, *flags)[0] == 0
+    with pytest.warns(AutoSeqWarning, match="left out 6 rows where 'label' holds a guess"):
         found = agree(filled, *columns)
     assert found["rows"] == 10
 
