@@ -1,25 +1,24 @@
-"""`fill` on a long table, against the full model on every row.
+"""`autoseq fill` on a long table, against an earlier release.
 
-Usage: fill.py DATA/TASK WORK_FOLDER [ROWS]
+Usage: fill.py DATA/TASK WORK_FOLDER RELEASE_SOURCE [ROWS]
 
 No task has so many rows, so each of its pool's texts comes several times, behind a ticket number.
-The test rows come once. The full model's time is extrapolated from them. Each way starts with no
-cached feature.
+The test rows come once. Each side is a whole process on one thread, and starts with an empty cache.
 """
 
 import csv
 import os
+import resource
+import subprocess
 import sys
+import time
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from sklearn.metrics import f1_score
 
-from autoseq import AutoSeqClassifier, fill
-from autoseq._tables.writing import write_table
-from harness import Result, cost, measure, print_markdown, timed
+from harness import Result, measure, print_markdown
 from samples import rows_of
 
 ROWS, LABELLED_ROWS, TEST_ROWS = 50_000, 100, 500
@@ -36,51 +35,40 @@ def tickets(folder: Path, rows: int) -> tuple[list[str], list[str]]:
     return [f"{n}: {text}" for n, (text, _) in enumerate(table, 10_000)], [row[1] for row in table]
 
 
-def macro_f1(answers: list[str], truth: list[str]) -> float:
-    wanted = truth[LABELLED_ROWS : LABELLED_ROWS + TEST_ROWS]
-    return float(f1_score(wanted, answers, average="macro"))
-
-
-def filled(folder: Path, rows: int, work: Path) -> Result:
+def filled(folder: Path, rows: int, source: str | None) -> Result:
     texts, truth = tickets(folder, rows)
     labels = truth[:LABELLED_ROWS] + [""] * (rows - LABELLED_ROWS)
-    write_table(work / "tickets.csv", ["text", "label"], list(zip(texts, labels, strict=True)))
-    with timed() as result:
-        fill(work / "tickets.csv", work / "filled.csv")
-    with (work / "filled.csv").open(encoding="utf-8-sig", newline="") as file:
-        tested = islice(csv.DictReader(file), LABELLED_ROWS, LABELLED_ROWS + TEST_ROWS)
-        return result | {"macro_f1": macro_f1([row["label"] for row in tested], truth)}
-
-
-def in_full(folder: Path, rows: int) -> Result:
-    texts, truth = tickets(folder, rows)
-    labelled, blank = slice(LABELLED_ROWS), slice(LABELLED_ROWS, None)
-    with timed() as fitting:
-        model = AutoSeqClassifier(cascade=False).fit(
-            texts[labelled], truth[labelled], pool=texts[blank]
-        )
-    with timed() as predicting:
-        answers = list(model.predict(texts[blank][:TEST_ROWS]))
-    seconds = fitting["seconds"] + predicting["seconds"] * len(texts[blank]) / TEST_ROWS
-    return {"seconds": seconds, "macro_f1": macro_f1(answers, truth)}
-
-
-def main(folder: Path, work: Path, rows: int) -> None:
-    def uncached(name: str, *job: Any) -> Result:
-        with TemporaryDirectory() as cache:
-            os.environ["AUTOSEQ_CACHE"] = cache
-            return measure(work, name, *job)
-
-    work.mkdir(parents=True, exist_ok=True)
-    runs = {
-        "`fill`": uncached("filled", filled, folder, rows, work),
-        "`--no-cascade`, extrapolated": uncached("in_full", in_full, folder, rows),
+    with TemporaryDirectory() as scratch:
+        table, output = Path(scratch, "tickets.csv"), Path(scratch, "filled.csv")
+        with table.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([("text", "label"), *zip(texts, labels, strict=True)])
+        variables = os.environ | {"AUTOSEQ_CACHE": f"{scratch}/cache", "OMP_NUM_THREADS": "1"}
+        variables |= {"PYTHONPATH": source} if source else {}
+        started, command = time.perf_counter(), ["autoseq", "fill", table, "-o", output]
+        subprocess.run([sys.executable, "-m", *command], env=variables, check=True, stdout=2)
+        seconds = time.perf_counter() - started
+        with output.open(encoding="utf-8-sig", newline="") as file:
+            answers = [row["label"] for row in csv.DictReader(file)]
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    tested = slice(LABELLED_ROWS, LABELLED_ROWS + TEST_ROWS)
+    return {
+        "seconds": seconds,
+        "processor_seconds": usage.ru_utime + usage.ru_stime,
+        "fill_gigabytes": usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9,
+        "macro_f1": float(f1_score(truth[tested], answers[tested], average="macro")),
     }
-    table = [[way, cost(run), f"{100 * run['macro_f1']:.1f}"] for way, run in runs.items()]
-    print_markdown([["Way", "Cost", "Macro-F1"], *table])
+
+
+def main(folder: Path, work: Path, release: str, rows: int) -> None:
+    table = [["Version", "Processor time", "Peak memory", "Macro-F1"]]
+    for name, source in (("release", release), ("current", None)):
+        run = measure(work, f"{folder.name}-{rows}-{name}", filled, folder, rows, source)
+        seconds, memory = f"{run['processor_seconds']:.0f} s", f"{run['fill_gigabytes']:.2f} GB"
+        table.append([name, seconds, memory, f"{100 * run['macro_f1']:.1f}"])
+    print_markdown(table)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (3, 4):
+    if len(sys.argv) not in (4, 5):
         sys.exit(__doc__)
-    main(Path(sys.argv[1]), Path(sys.argv[2]), int((sys.argv[3:] or [ROWS])[0]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3], int((sys.argv[4:] or [ROWS])[0]))
