@@ -1,7 +1,7 @@
 """What a model asks of a network, whichever library runs it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,6 +46,16 @@ class PhraseQuery:
     listed: np.ndarray | None = None  # [rows, classes]
 
 
+@dataclass(frozen=True)
+class Started:
+    """Rows that a network's lower layers have read, and that its other layers can go on with."""
+
+    # The backbone's `early_features`, for every row.
+    features: Features
+    # Given some of the rows' indices, returns all that `read` gives for those rows.
+    finish: Callable[[Sequence[int], ProgressCallback], Features]
+
+
 class Files(Protocol):
     """A stored backbone's files, under the names that it gave them."""
 
@@ -62,6 +72,9 @@ class Backbone(ABC):
     max_tokens: int
     # The features that `read` gives.
     widths: Mapping[str, int]
+    # Those of them that `start` gives, and the share of a whole read's time that it takes.
+    early_features: tuple[str, ...] = ()
+    early_cost = 0.0
 
     @abstractmethod
     def coverage(self, texts: Sequence[Text]) -> list[Coverage]: ...
@@ -71,6 +84,14 @@ class Backbone(ABC):
 
     @abstractmethod
     def save(self, folder: Path) -> Saved: ...
+
+    def start(self, texts: Sequence[Text], advance: ProgressCallback) -> Started:
+        """Read the lower layers alone. A network that cannot stop early has no early features."""
+        return Started({}, lambda rows, advance: self.read([texts[row] for row in rows], advance))
+
+    def has_read(self, texts: Sequence[Text]) -> np.ndarray:
+        """[rows]: whether a row's features are in the cache, so that `read` would cost nothing."""
+        return np.zeros(len(texts), dtype=bool)
 
     def exact(self) -> AbstractContextManager[None]:
         """In the block it computes in float32 on the CPU, as `export` needs and its copy does."""
