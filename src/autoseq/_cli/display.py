@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import shlex
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -36,7 +38,15 @@ def with_interval(share: float, low: float, high: float) -> str:
 
 def as_argument(value: object) -> str:
     """For a command that the user can paste."""
-    return printable(shlex.quote(str(value)))
+    text = str(value)
+    if sys.platform != "win32" or shlex.quote(text) == text:
+        return printable(shlex.quote(text))
+    # cmd keeps single quotes. A program's parser halves the backslashes before a double quote.
+    return printable('"' + re.sub(r'(\\+)(?="|\Z)', r"\1\1", text).replace('"', '""') + '"')
+
+
+def as_arguments(values: Iterable[object]) -> str:
+    return " ".join(map(as_argument, values))
 
 
 def program() -> str:

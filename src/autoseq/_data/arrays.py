@@ -19,6 +19,7 @@ from autoseq._data.examples import (
     multi_label_examples,
     sorted_classes,
 )
+from autoseq._data.markup import plain_text
 from autoseq._tables.cells import as_text, is_blank
 from autoseq._tables.frames import as_pandas, is_dataset
 from autoseq._tables.numbers import MAX_VALUE
@@ -31,30 +32,17 @@ def read_texts(
 
     `expected` are a fitted model's fields. With `join`, a row's texts are parts of one text.
     """
-    fields = None
-    if is_dataset(data):
-        data = as_pandas(data)
-    if hasattr(data, "columns") and hasattr(data, "to_numpy"):
-        if expected:
-            data = _expected_columns(data, expected)
-        if all(isinstance(name, str) for name in data.columns):
-            fields = Fields(tuple(data.columns))
-        data = data.to_numpy()
-    join = expected.joined if expected else join
-    texts = [_text(row, index, join) for index, row in enumerate(items(data, "texts"))]
-    fields = expected or replace(
-        fields or Fields.unnamed(len(texts[0]) if texts else 1), joined=join
-    )
-    for index, text in enumerate(texts):
-        is_whole = join and len(text) == 1
-        if not text or not (is_whole or len(text) == len(fields.names)):
-            raise AutoSeqError(
-                f"Expected {counted(len(fields.names), 'text')} a row ({listing(fields.names)}), "
-                f"but the row at index {index} has {len(text)}."
-            )
-    if join:
-        texts = [fields.text_of(text) or ("",) for text in texts]
-    return fields, texts
+    fields, rows = _rows(data, expected, join)
+    return fields, [_text(values, index, fields) for index, values in enumerate(rows)]
+
+
+def read_texts_or_nulls(data: Any, expected: Fields) -> list[Text | None]:
+    """As `read_texts`, with None for a row whose text is missing."""
+    lacks_text = all if expected.joined else any
+    return [
+        None if lacks_text(map(_is_null, values)) else _text(values, index, expected)
+        for index, values in enumerate(_rows(data, expected, expected.joined)[1])
+    ]
 
 
 def read_labelled(
@@ -171,9 +159,30 @@ def _class_indices(rows: dict[int, list[Label]], classes: list[Label]) -> list[l
     return [[indices[label] for label in labels] for labels in rows.values()]
 
 
-def _text(row: Any, index: int, join: bool) -> Text:
-    values = list(row) if isinstance(row, list | tuple | np.ndarray) else [row]
-    if join:
+def _rows(data: Any, expected: Fields | None, join: bool) -> tuple[Fields, list[list[Any]]]:
+    fields = None
+    if is_dataset(data):
+        data = as_pandas(data)
+    if hasattr(data, "columns") and hasattr(data, "to_numpy"):
+        if expected:
+            data = _expected_columns(data, expected)
+        if all(isinstance(name, str) for name in data.columns):
+            fields = Fields(tuple(data.columns))
+        data = data.to_numpy()
+    rows = [
+        list(row) if isinstance(row, list | tuple | np.ndarray) else [row]
+        for row in items(data, "texts")
+    ]
+    fields = fields or Fields.unnamed(len(rows[0]) if rows else 1)
+    return expected or replace(fields, joined=join), rows
+
+
+def _is_null(value: Any) -> bool:
+    return not isinstance(value, str) and is_absent(value)
+
+
+def _text(values: list[Any], index: int, fields: Fields) -> Text:
+    if fields.joined:
         values = ["" if is_absent(value) else value for value in values]
     for value in values:
         if not isinstance(value, str):
@@ -181,4 +190,11 @@ def _text(row: Any, index: int, join: bool) -> Text:
                 f"The row at index {index} holds {listing([value])} where a text should be. "
                 "Pass strings only, and remove rows whose text is missing."
             )
-    return tuple(as_text(str(value)) for value in values)
+    is_whole = fields.joined and len(values) == 1
+    if not values or not (is_whole or len(values) == len(fields.names)):
+        raise AutoSeqError(
+            f"Expected {counted(len(fields.names), 'text')} a row ({listing(fields.names)}), "
+            f"but the row at index {index} has {len(values)}."
+        )
+    text = tuple(plain_text(as_text(str(value))) for value in values)
+    return (fields.text_of(text) or ("",)) if fields.joined else text

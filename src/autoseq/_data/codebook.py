@@ -95,7 +95,7 @@ def _codebook_columns(table: Table) -> tuple[int, int | None]:
         for column in range(len(table.columns))
         if column not in named.values()
     }
-    words = {c: median(len(text.split()) for text in own) for c, own in texts.items() if own}
+    words = {c: median(len(text.split()) for text in cells) for c, cells in texts.items() if cells}
     notes = named.get("description")
     if notes is None and len(words) > ("class" not in named):
         longest = max(words.values())

@@ -2,13 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import islice
 from typing import Any
 
 from autoseq._core.errors import AutoSeqError, counted, listing, option
 from autoseq._data.examples import Fields, Text
+from autoseq._data.markup import plain_text
+from autoseq._data.no_answer import is_no_answer
 from autoseq._data.source import LABEL, Source
+from autoseq._data.timestamps import is_timestamp
 from autoseq._tables.added_columns import is_added
 from autoseq._tables.cells import as_text, folded, is_blank, is_missing
 from autoseq._tables.profiles import TEXT_WORDS, profiles_of
@@ -16,8 +19,6 @@ from autoseq._tables.table import Table
 
 _SAMPLED_ROWS = 2000
 _SHARE_WITH_ONE_PART = 0.05
-_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-_DATE_WORDS = re.compile(rf"\b(({_MONTHS})[a-z]*|[ap]m|utc)\b", re.IGNORECASE)
 
 
 def has_column(table: Table, name: str) -> bool:
@@ -59,18 +60,31 @@ def input_columns(table: Table, source: Source, fields: Fields) -> list[int]:
 
 def row_text(cells: Sequence[Any], columns: Sequence[int], fields: Fields) -> Text | None:
     """Return the row's text as a model gets it, or None if it has none."""
-    return fields.text_of(["" if is_missing(cells[c]) else as_text(cells[c]) for c in columns])
+    # In a pair, such as a question and its answer, a bare number may well be meant.
+    is_absent = is_missing if len(columns) > 1 and not fields.joined else _is_no_text
+    return fields.text_of(
+        ["" if is_absent(cells[c]) else plain_text(as_text(cells[c])) for c in columns]
+    )
 
 
-def guess_text_columns(table: Table, labels: Sequence[int], join: bool = False) -> list[int]:
-    """Return the one or two columns of running text, and refuse anything less clear."""
+def _is_no_text(cell: Any) -> bool:
+    return is_missing(cell) or is_no_answer(cell)
+
+
+def guess_text_columns(
+    table: Table, labels: Sequence[int], join: bool = False, ignored: Collection[int] = ()
+) -> list[int]:
+    """Return the one or two columns of running text, and refuse anything less clear.
+
+    The `ignored` columns have another use, such as identifiers or another task's labels.
+    """
     sample = [cells for _, cells in islice(table.rows(), _SAMPLED_ROWS)]
     if not sample:
         raise AutoSeqError(f"{table.path} has a header but no rows. Add some.")
     values = {
-        index: [cells[index] for cells in sample if not is_missing(cells[index])]
+        index: [cells[index] for cells in sample if not _is_no_text(cells[index])]
         for index, name in enumerate(table.columns)
-        if index not in labels and not is_added(name)
+        if index not in labels and index not in ignored and not is_added(name)
     }
     filled = [index for index in values if values[index]]
     found = filled if len(filled) == 1 else [index for index in filled if _is_text(values[index])]
@@ -121,7 +135,7 @@ def are_parts(table: Table, columns: Sequence[int]) -> bool:
     if len(columns) != 2:
         return False
     rows = islice(table.rows(), _SAMPLED_ROWS)
-    filled = Counter(sum(not is_missing(cells[c]) for c in columns) for _, cells in rows)
+    filled = Counter(sum(not _is_no_text(cells[c]) for c in columns) for _, cells in rows)
     return filled[1] >= max(2, _SHARE_WITH_ONE_PART * (filled[1] + filled[2]))
 
 
@@ -172,7 +186,7 @@ def _is_text(values: Sequence[Any]) -> bool:
             return any(letter.isalpha() for letter in value)
         if re.fullmatch("[!-~]+", value.strip()):
             return False
-        return bool(re.search(r"[^\W\d_]{2}", _DATE_WORDS.sub("", value)))
+        return bool(re.search(r"[^\W\d_]{2}", value)) and not is_timestamp(value)
 
     return 2 * sum(map(has_words, values)) > len(values)
 

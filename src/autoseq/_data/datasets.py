@@ -1,11 +1,13 @@
 """A data frame or a Hugging Face `Dataset` that holds both texts and labels."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from autoseq._core.errors import AutoSeqError, listing
-from autoseq._data.columns import guess_text_columns
+from autoseq._core.errors import AutoSeqError, counted, listing, warn
+from autoseq._data.columns import guess_text_columns, row_text
 from autoseq._data.examples import Fields
 from autoseq._data.labelling import Labelling
+from autoseq._data.odd_rows import rejected_rows
 from autoseq._data.source import LABEL
 from autoseq._tables.frames import as_pandas, is_dataset, read_frame
 
@@ -41,15 +43,25 @@ def split_labels(X: Any, y: Any, join: bool = False, is_fitted: bool = False) ->
     column = table.columns.index(label)
     text_columns = [] if is_fitted else guess_text_columns(table, [column], join)
     # In a table that `fill` wrote to, the guesses are no labels.
-    labelling = Labelling(table, Fields.unnamed(1), text_columns, [column], [label])
-    labels = [labelling.users_label(*row) for row in table.rows()]
+    fields = replace(Fields.unnamed(1), joined=join)
+    labelling = Labelling(table, fields, text_columns, [column], [label])
+    rejected = rejected_rows(table, [column, *text_columns])
+    labelled, labels, unlabelled = [], [], []
+    for row, cells in table.rows():
+        if row in rejected:
+            continue
+        if (given := labelling.users_label(row, cells)) is not None:
+            labelled.append(row)
+            labels.append(given)
+        elif is_fitted or row_text(cells, text_columns, fields):
+            unlabelled.append(row)
+    if rejected:
+        warn(
+            f"Left out {counted(len(rejected), 'row')} whose label was not accepted, as the "
+            "column 'answer' says."
+        )
     texts = frame.drop(columns=label) if is_fitted else frame.iloc[:, text_columns]
-    is_labelled = [own is not None for own in labels]
-    return TextsAndLabels(
-        texts[is_labelled],
-        [own for own in labels if own is not None],
-        texts[[not known for known in is_labelled]],
-    )
+    return TextsAndLabels(texts.iloc[labelled], labels, texts.iloc[unlabelled])
 
 
 def _without_labels(frame: Any, y: Any) -> Any:
@@ -65,5 +77,5 @@ def _without_labels(frame: Any, y: Any) -> Any:
 
 def _label_column(dataset: Any) -> str:
     features = dataset.features
-    named = [c for c, own in features.items() if hasattr(getattr(own, "feature", own), "names")]
+    named = [c for c, kind in features.items() if hasattr(getattr(kind, "feature", kind), "names")]
     return named[0] if LABEL not in features and len(named) == 1 else LABEL

@@ -9,7 +9,8 @@ from itertools import pairwise
 from typing import Any
 
 from autoseq._core.errors import AutoSeqError, listing
-from autoseq._tables.cells import as_text, folded, is_blank, is_missing
+from autoseq._tables.cells import as_text, folded, is_blank
+from autoseq._tables.ticks import tick as tick
 
 _ITEM = r"""-?\d+|'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _WRITTEN_LIST = re.compile(rf"\[\s*(?:(?>{_ITEM})\s*+,?\s*+)*\]")
@@ -18,13 +19,6 @@ _OTHER_SEPARATORS = ",|#"
 INSEPARABLE_ROWS = 3
 _MOST_PARTS_OF_A_NAME = 10
 _FOLLOWED_LABELS = 3
-_TICKS = dict.fromkeys(["1", "yes", "y", "true", "x", "✓", "✔"], True)
-_TICKS |= dict.fromkeys(["0", "no", "n", "false", "-", ""], False)
-
-
-def tick(cell: Any) -> bool | None:
-    """Whether a cell in one class's own column says that it applies. None if it says neither."""
-    return False if is_missing(cell) else _TICKS.get(folded(cell))
 
 
 def listed(cell: Any) -> list[Any] | None:
@@ -54,10 +48,15 @@ def unwrapped(cell: Any) -> Any:
     return cell
 
 
-def folded_set(cell: Any) -> set[str]:
-    """Return a cell's labels, folded, to compare it with a cell that we wrote."""
-    items = listed(cell)
-    return {folded(item) for item in (_parts(as_text(cell), ";") if items is None else items)}
+def folded_set(cell: Any, separator: str = ";") -> set[str]:
+    """Return a cell's labels, folded, to compare it with a cell that we wrote.
+
+    `separator` is the column's `list_separator`. A semicolon in the cell outranks it.
+    """
+    if (items := listed(cell)) is None:
+        text = as_text(cell).strip()
+        items = [] if text == "-" else _parts(text, ";" if ";" in text else separator.strip())
+    return set(map(folded, items))
 
 
 def split_cells(

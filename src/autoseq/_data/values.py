@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from autoseq._core.errors import AutoSeqError, listing, task_option
+from autoseq._core.errors import AutoSeqError, listing, row_numbers, task_option
+from autoseq._data.no_answer import codes_among
 from autoseq._tables.numbers import number_in, number_text
 
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -71,4 +72,12 @@ def read_values(path: Path, numbers: Sequence[int], cells: Sequence[Any]) -> lis
                 "Write the numbers with a decimal point and no thousands separator."
             )
         values.append(value)
+    if codes := codes_among(values):
+        rows = [number for number, value in zip(numbers, values, strict=True) if value in codes]
+        rest = [value for value in values if value not in codes]
+        raise AutoSeqError(
+            f"{path}, {row_numbers(rows)}: {min(codes):g} looks like a code for no answer, since "
+            f"the other values run from {min(rest):g} to {max(rest):g}. Clear those cells. If it "
+            f"is a real value, change it slightly, as to {min(codes) + 0.01:g}."
+        )
     return values

@@ -14,10 +14,11 @@ from sklearn.utils.validation import check_is_fitted
 from autoseq._core.errors import AutoSeqError
 from autoseq._core.progress import Progress
 from autoseq._core.terminal import TerminalProgress
-from autoseq._data.arrays import read_texts
+from autoseq._data.arrays import read_texts, read_texts_or_nulls
 from autoseq._data.examples import Codebook, Examples, Text
 from autoseq._data.source import Source
 from autoseq._estimators.notebook import summary_html
+from autoseq._estimators.nulls import ReadTexts, skipping_nulls
 from autoseq._model.model import Model
 from autoseq._model.predictions import Predictions
 from autoseq._storage.export import export_model
@@ -95,6 +96,7 @@ class Estimator(BaseEstimator):
         texts = [] if check is None else self._texts(check)
         return export_model(self._fitted(), Path(path), int8, texts, self._progress())
 
+    @skipping_nulls(None)
     def explain(self, X: Any, *, train: Any = None) -> list[dict[str, Any]]:
         """For each text, the most `similar_text`, its `similar_label`, and the `key_words`.
 
@@ -120,7 +122,8 @@ class Estimator(BaseEstimator):
         train : for a loaded model, its labelled texts, which the student then learns from too
         """
         teacher = self._with_texts(train)
-        texts = [text for text in self._texts(pool) if all(map(str.strip, text))]
+        rows = read_texts_or_nulls(pool, teacher.fields)
+        texts = [text for text in rows if text and all(map(str.strip, text))]
         seed = teacher.summary.seed
         student = distill(teacher, texts, seed, self.device, self._progress(), token_table)
         estimator = clone(self)._adopt(student.model)
@@ -177,15 +180,15 @@ class Estimator(BaseEstimator):
         return model
 
     def _search(self, examples: Examples, beam: int | None) -> dict[str, Any]:
-        own = self._settings()
+        given = self._settings()
         settings = Settings(
-            "autoword" if own.method == "autoword" else "autoseq",
-            preset=own.preset,
-            model=own.model,
-            search_model=own.search_model,
-            template=own.template,
-            device=own.device,
-            seed=own.seed,
+            "autoword" if given.method == "autoword" else "autoseq",
+            preset=given.preset,
+            model=given.model,
+            search_model=given.search_model,
+            template=given.template,
+            device=given.device,
+            seed=given.seed,
         )
         return search(plan_job(settings, examples, None, self._progress()), beam)
 
@@ -218,7 +221,7 @@ class Estimator(BaseEstimator):
         return with_training_texts(self._fitted(), enumerate(self._texts(train)), "train")
 
     def _texts(self, data: Any) -> list[Text]:
-        return read_texts(data, self._fitted().fields)[1]
+        return data if isinstance(data, ReadTexts) else read_texts(data, self._fitted().fields)[1]
 
     def _predictions(self, data: Any, labels_only: bool = False) -> Predictions:
         texts = self._texts(data)

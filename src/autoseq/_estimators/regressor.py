@@ -10,6 +10,7 @@ from autoseq._data.datasets import split_labels
 from autoseq._data.examples import Examples, rated_examples
 from autoseq._data.source import Source
 from autoseq._estimators.base import Estimator, from_pair
+from autoseq._estimators.nulls import skipping_nulls
 from autoseq._estimators.tables import Columns, is_table
 from autoseq._workflows import scoring
 
@@ -45,8 +46,9 @@ class AutoSeqRegressor(RegressorMixin, Estimator):
 
         return self._adopt(self._fit(train, from_pair(dev, "dev", known)))
 
+    @skipping_nulls(np.nan)
     def predict(self, X: Any) -> np.ndarray:
-        """A value for each row, within the range of the training values."""
+        """A value for each row, within the range of the training values. NaN for a null text."""
         return np.array(self._fitted().task.answers(self._predictions(X).probabilities))
 
     def evaluate(

@@ -20,6 +20,18 @@ class Percentage(float):
         return f"{self * 100:.12g}%"
 
 
+class Coded(str):
+    """An SPSS value, which reads as its value label and still has its number."""
+
+    code: float
+
+    @classmethod
+    def of(cls, label: str, code: float) -> "Coded":
+        cell = cls(label)
+        cell.code = code
+        return cell
+
+
 def is_blank(value: Any) -> bool:
     if isinstance(value, str):
         return not value.strip()

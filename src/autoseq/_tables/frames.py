@@ -7,6 +7,7 @@ from typing import Any
 from autoseq._core.errors import AutoSeqError, listing
 from autoseq._tables.cells import as_text, is_blank
 from autoseq._tables.editing.edits import EditPlan
+from autoseq._tables.editing.label_style import HouseStyle
 from autoseq._tables.origin import Origin
 from autoseq._tables.table import Row, Table
 
@@ -53,8 +54,9 @@ def edited_frame(frame: Any, plan: EditPlan) -> Any:
     import pandas
 
     changes: dict[int, dict[int, Any]] = {}
+    style = HouseStyle(plan)
     for row, edit in enumerate(plan.edits):
-        for column, value in plan.changes(edit).items():
+        for column, value in style.changes(edit).items():
             changes.setdefault(column, {})[row] = value
     copy, names = frame.copy(), list(frame.columns)
     for column, name in plan.header_changes.items():

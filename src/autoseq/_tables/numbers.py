@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import Any
 
-from autoseq._tables.cells import Percentage, as_text
+from autoseq._tables.cells import Coded, Percentage, as_text
 
 # Past this, sums of squared values would overflow.
 MAX_VALUE = 1e100
@@ -15,6 +15,8 @@ def number_text(cell: Any) -> str:
     """The cell's text, with plain digits and a plain minus sign."""
     if isinstance(cell, Percentage):
         cell = float(cell)
+    elif isinstance(cell, Coded):
+        cell = cell.code
     return unicodedata.normalize("NFKC", as_text(cell)).strip().replace("\u2212", "-")
 
 

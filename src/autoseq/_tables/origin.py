@@ -3,12 +3,17 @@
 import codecs
 import gzip
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TextIO, cast
 
 from autoseq._core.errors import AutoSeqError, option
 from autoseq._tables.snapshot import Snapshot, take_snapshot
+
+# A row of many long cells fits, and a file with no line ends cannot fill the memory.
+MAX_LINE_CHARACTERS = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,17 @@ class Origin:
 
     def open_text(self) -> TextIO:
         return open_text(self.file, "r", self.encoding)
+
+    def lines(self) -> Iterator[str]:
+        with self.open_text() as stream:
+            read = partial(stream.readline, MAX_LINE_CHARACTERS + 1)
+            for number, line in enumerate(iter(read, ""), 1):
+                if len(line) > MAX_LINE_CHARACTERS:
+                    raise AutoSeqError(
+                        f"{self.path}, line {number} is over the limit of {MAX_LINE_CHARACTERS:,} "
+                        "characters. Shorten its longest cell, or remove the row."
+                    )
+                yield line
 
 
 def origin_of(path: Path, encoding: str | None, sheet: str | None) -> Origin:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -32,7 +33,7 @@ def replacing(output: Path, read: Snapshot | None = None) -> Iterator[Path]:
                 f"{_keep_copy(output)}."
             )
     # A table that is rewritten in place has the user's only copy of their labels.
-    _remember(output, "" if in_place else digest)
+    remember_written(output, "" if in_place else digest)
 
 
 def refuse_if_outdated(read: Snapshot | None) -> None:
@@ -43,10 +44,50 @@ def refuse_if_outdated(read: Snapshot | None) -> None:
         )
 
 
+def check_closed(output: Path) -> None:
+    """Refuse a file that a spreadsheet has open, since saving it there would undo our changes."""
+    if not output.is_file():
+        return
+    file = output.resolve()
+    for lock in (file.with_name(f"~${file.name}"), file.with_name(f".~lock.{file.name}#")):
+        # `Path.exists` fails on a name that is too long for the file system.
+        if os.path.lexists(lock):
+            raise AutoSeqError(
+                f"{output} is open in a spreadsheet. Save your changes, close it first, and run "
+                f"this again. If it is not open anywhere, delete the hidden file {lock}."
+            )
+    # Excel leaves nothing beside a CSV file, but on Windows it locks the file itself.
+    if sys.platform == "win32":
+        try:
+            file.open("r+b").close()
+        except PermissionError as error:
+            raise AutoSeqError(
+                f"{output} is open in another program, or is read-only. Save your changes, close "
+                "it first, and run this again."
+            ) from error
+
+
 def check_spares_inputs(output: Path, inputs: Iterable[Path | None]) -> None:
     for table in inputs:
         if table and table.exists() and output.exists() and output.samefile(table):
             raise AutoSeqError(f"The output would replace {table}. Name another file.")
+
+
+def remember_written(output: Path, digest: str | None = None) -> None:
+    """Note in the cache folder that autoseq wrote the file, so that a later run may replace it."""
+    # Without the record, the next run is only more careful than it need be.
+    with suppress(OSError):
+        if record := _record_of(output):
+            record.parent.mkdir(parents=True, exist_ok=True)
+            record.write_text(digest_of(output) if digest is None else digest, "ascii")
+
+
+def is_as_written(output: Path) -> bool:
+    """Whether autoseq wrote the file, and nobody has edited it since."""
+    with suppress(OSError, UnicodeError):
+        if record := _record_of(output):
+            return record.read_text("ascii") == digest_of(output)
+    return False
 
 
 def beside(output: Path, ending: str) -> Path:
@@ -57,11 +98,7 @@ def beside(output: Path, ending: str) -> Path:
 def _holds_work(output: Path, new_digest: str) -> bool:
     if not output.is_file() or not output.stat().st_size:
         return False
-    written = ""
-    with suppress(OSError, UnicodeError):
-        if record := _record_of(output):
-            written = record.read_text("ascii")
-    return digest_of(output) not in (new_digest, written)
+    return digest_of(output) != new_digest and not is_as_written(output)
 
 
 def _keep_copy(output: Path) -> Path:
@@ -71,14 +108,6 @@ def _keep_copy(output: Path) -> Path:
     with atomic_file(copy) as draft:
         shutil.copy2(output, draft)
     return copy
-
-
-def _remember(output: Path, digest: str) -> None:
-    # Without the record, the next run only makes a needless copy.
-    with suppress(OSError):
-        if record := _record_of(output):
-            record.parent.mkdir(parents=True, exist_ok=True)
-            record.write_text(digest, "ascii")
 
 
 def _record_of(output: Path) -> Path | None:

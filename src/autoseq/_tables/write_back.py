@@ -11,12 +11,13 @@ from autoseq._core.errors import AutoSeqError, listing, warn
 from autoseq._tables.cells import as_text, escaped, sheet_value
 from autoseq._tables.editing.delimited import edit_delimited, rows_as_written
 from autoseq._tables.editing.edits import EditPlan, RowEdit, plan_for
+from autoseq._tables.editing.label_style import HouseStyle
 from autoseq._tables.editing.records import edit_json, edit_json_lines
 from autoseq._tables.formats.delimited import DelimitedGrid
-from autoseq._tables.formats.sheets import EXCEL_CHARACTERS
+from autoseq._tables.formats.sheets import EXCEL_CHARACTERS, fits_in_a_cell
 from autoseq._tables.formats.workbook import WORKBOOKS
 from autoseq._tables.origin import format_suffix, is_compressed, open_text
-from autoseq._tables.replacing import replacing
+from autoseq._tables.replacing import check_closed, replacing
 from autoseq._tables.table import MAX_COLUMNS, Table
 from autoseq._tables.writing import check_output, separator_for, write_rows
 
@@ -54,7 +55,7 @@ def check_write_back(
                 raise _unencodable(table, text) from error
     elif editor is None and format_suffix(output) == ".xlsx":
         for number, cells in table.rows():
-            if any(len(as_text(cell)) > EXCEL_CHARACTERS for cell in cells):
+            if not all(fits_in_a_cell(as_text(cell)) for cell in cells):
                 raise AutoSeqError(
                     f"{table.path}, row {number}: a text is over Excel's limit of "
                     f"{EXCEL_CHARACTERS:,} characters. Write a .csv file."
@@ -68,13 +69,15 @@ def write_back(
     edits: Iterable[RowEdit],
     replace: bool = False,
     renamed: Mapping[int, str] | None = None,
+    label_columns: Sequence[int] = (),
 ) -> None:
     """Write `table` to `output` with the `added` columns, or print it as CSV with no `output`.
 
     `edits` has one item for each row. With `replace`, columns that have exactly the `added` names,
     once those in `renamed` have their new ones, are overwritten. No other column ever is.
+    In a workbook, those columns and the `label_columns` also lose an earlier run's colours.
     """
-    plan = plan_for(table, added, edits, replace, renamed, _is_input(table, output))
+    plan = plan_for(table, added, edits, replace, renamed, _is_input(table, output), label_columns)
     if output is None:
         _print(plan, sys.stdout, ",")
         return
@@ -97,6 +100,7 @@ def _check(table: Table, output: Path, rows: int, added: Sequence[str]) -> str:
     """Refuse an output that cannot be written, and return what a workbook's copy will lack."""
     editor = _editor(table, output)
     if editor and not output.is_dir():
+        check_closed(output)
         check_writable(output)
     else:
         check_output(output, rows)
@@ -166,10 +170,11 @@ def _rows(
         rows = rows_as_written(plan)
     else:
         rows = zip((cells for _, cells in plan.table.rows()), plan.edits, strict=True)
+    style = HouseStyle(plan)
     for cells, edit in rows:
         if edit.keep:
             row = [*map(theirs, cells), *[None] * (len(plan.names) - len(cells))]
-            for column, value in plan.changes(edit).items():
+            for column, value in style.changes(edit).items():
                 row[column] = ours(value)
             yield row
 

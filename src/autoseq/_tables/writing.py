@@ -15,8 +15,9 @@ from typing import Any, TextIO
 from autoseq._core.atomic import atomic_file, check_writable
 from autoseq._core.errors import AutoSeqError
 from autoseq._tables.cells import Percentage, as_text, escaped, is_blank
-from autoseq._tables.formats.sheets import EXCEL_CHARACTERS, EXCEL_ROWS
+from autoseq._tables.formats.sheets import EXCEL_CHARACTERS, EXCEL_ROWS, fits_in_a_cell
 from autoseq._tables.origin import format_suffix, is_compressed, open_text
+from autoseq._tables.replacing import check_closed
 
 Rows = Iterable[Sequence[Any]]
 # One row holds the header.
@@ -44,6 +45,7 @@ def check_output(path: Path, rows: int) -> None:
         raise AutoSeqError(f"Cannot write a table to {path}. Name a file in {' '.join(_WRITERS)}")
     if suffix == ".xlsx" and rows > _EXCEL_ROWS:
         raise AutoSeqError(f"Excel holds {_EXCEL_ROWS:,} rows, not {rows:,}. Write a .csv file.")
+    check_closed(path)
     check_writable(path)
 
 
@@ -139,7 +141,7 @@ def _write_row(sheet: Any, number: int, row: Sequence[Any], formats: dict[type, 
             continue
         if _excel_has_type_for(cell):
             sheet.write(number, column, cell, formats.get(type(cell)))
-        elif len(text := as_text(cell)) <= EXCEL_CHARACTERS:
+        elif fits_in_a_cell(text := as_text(cell)):
             sheet.write_string(number, column, text)
         else:
             raise AutoSeqError(

@@ -7,7 +7,7 @@ from typing import Any
 
 from autoseq._tables.cells import escaped, sheet_value
 from autoseq._tables.editing.edits import EditPlan, RowEdit
-from autoseq._tables.editing.label_style import styler
+from autoseq._tables.editing.label_style import HouseStyle
 from autoseq._tables.formats.delimited import NO_SEPARATOR, DelimitedGrid
 from autoseq._tables.origin import open_text
 from autoseq._tables.table import picked
@@ -22,7 +22,7 @@ def edit_delimited(plan: EditPlan, draft: Path) -> None:
     first = max(len(grid.header[1]), grid.places[-1] + 1)
     places = [*grid.places, *range(first, first + len(plan.names) - len(grid.places))]
 
-    styled = styler(plan.table)
+    style = HouseStyle(plan, is_text_file=True)
 
     def written(text: str) -> str:
         if not quoted:
@@ -49,7 +49,7 @@ def edit_delimited(plan: EditPlan, draft: Path) -> None:
             elif edit is None:
                 stream.write(edited(record, {}, 0))
             elif edit.keep:
-                values = plan.changes(edit) | {c: styled(c, v) for c, v in edit.changed.items()}
+                values = style.changes(edit)
                 changes = {places[column]: value for column, value in values.items()}
                 stream.write(edited(record, changes, places[-1] + 1))
 

@@ -1,8 +1,8 @@
 """What is to change in a table, whatever its format."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from autoseq._core.errors import listing, warn
 from autoseq._tables.added_columns import EARLIER, OURS, free_name
@@ -12,13 +12,21 @@ from autoseq._tables.table import Table
 Record = TypeVar("Record", bound=tuple[Any, ...])
 
 
+class Highlight(NamedTuple):
+    """The cells of a row to colour: by place in `RowEdit.added`, and by the table's column."""
+
+    added: Collection[int] = ()
+    changed: Collection[int] = ()
+
+
 @dataclass(frozen=True)
 class RowEdit:
     # A value for each added column. None leaves its cell empty.
     added: Sequence[Any]
     # New values by the index of the table's column.
     changed: Mapping[int, Any] = field(default_factory=dict)
-    highlight: bool = False
+    # True colours every cell that the edit writes.
+    highlight: bool | Highlight = False
     keep: bool = True
 
 
@@ -33,6 +41,8 @@ class EditPlan:
     replace: bool
     # Whether the result will take the place of the table's own file.
     in_place: bool = False
+    # The table's columns that this run answers, whether or not any of their cells change.
+    label_columns: Sequence[int] = ()
 
     @property
     def header_changes(self) -> dict[int, str]:
@@ -42,6 +52,12 @@ class EditPlan:
     def changes(self, edit: RowEdit) -> dict[int, Any]:
         """By index in `names`."""
         return {**edit.changed, **dict(zip(self.targets, edit.added, strict=True))}
+
+    def highlighted(self, edit: RowEdit) -> list[int]:
+        """By index in `names`."""
+        if isinstance(edit.highlight, Highlight):
+            return [*edit.highlight.changed, *(self.targets[n] for n in edit.highlight.added)]
+        return [*edit.changed, *self.targets] if edit.highlight else []
 
     def matched(self, records: Iterable[Record]) -> Iterator[tuple[Record, RowEdit | None]]:
         """A file's numbered records, each with its edit if it is one of the table's rows."""
@@ -62,6 +78,7 @@ def plan_for(
     replace: bool,
     renamed: Mapping[int, str] | None = None,
     in_place: bool = False,
+    label_columns: Sequence[int] = (),
 ) -> EditPlan:
     """See `write_back`."""
     names = [(renamed or {}).get(column, name) for column, name in enumerate(table.columns)]
@@ -72,14 +89,14 @@ def plan_for(
         if not (replace and name in names):
             names.append(name := free_name(name, names))
         targets.append(len(names) - 1 - names[::-1].index(name))
-    return EditPlan(table, names, targets, edits, replace, in_place)
+    return EditPlan(table, names, targets, edits, replace, in_place, label_columns)
 
 
 def _with_earlier_run_renamed(columns: list[str], added: Sequence[str]) -> list[str]:
     names = list(columns)
     for name in added:
         earlier = OURS + name if OURS + name in columns else name
-        for column in (column for column, own in enumerate(columns) if own == earlier):
+        for column in (column for column, heading in enumerate(columns) if heading == earlier):
             taken = set(map(folded, names))
             while folded(names[column]) in taken:
                 names[column] = EARLIER + names[column]

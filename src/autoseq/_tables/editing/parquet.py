@@ -10,6 +10,7 @@ import pyarrow
 
 from autoseq._tables.cells import folded, is_blank, sheet_value
 from autoseq._tables.editing.edits import EditPlan
+from autoseq._tables.editing.label_style import HouseStyle
 from autoseq._tables.formats.parquet import BATCH_ROWS, data_columns, opened, python_values
 from autoseq._tables.parquet_writing import arrow_array, write_chunks
 
@@ -28,13 +29,13 @@ def edit_parquet(plan: EditPlan, draft: Path) -> None:
 
 
 def _edited(plan: EditPlan, file: Any, places: list[int], width: int) -> Iterator[list[Any]]:
-    matched = plan.matched(zip(count(1)))
+    matched, style = plan.matched(zip(count(1))), HouseStyle(plan)
     for batch in file.iter_batches(batch_size=BATCH_ROWS):
         edits = [edit for _, edit in islice(matched, len(batch))]
         arrays = [*batch.columns, *[pyarrow.nulls(len(batch))] * (width - batch.num_columns)]
         changes: dict[int, dict[int, Any]] = {}
         for row, edit in enumerate(edits):
-            for column, value in plan.changes(edit).items() if edit else ():
+            for column, value in style.changes(edit).items() if edit else ():
                 changes.setdefault(places[column], {})[row] = value
         for place, values in changes.items():
             arrays[place] = _with_values(arrays[place], values)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from autoseq._tables.editing.edits import EditPlan
-from autoseq._tables.editing.label_style import styler
+from autoseq._tables.editing.label_style import HouseStyle
 from autoseq._tables.formats import records as reader
 from autoseq._tables.formats.records import Record, Records
 from autoseq._tables.origin import open_text
@@ -36,11 +36,11 @@ def edit_json(plan: EditPlan, draft: Path) -> None:
 
 def _edited(plan: EditPlan, records: Records) -> Iterator[tuple[int, Record]]:
     names = dict(zip(plan.table.columns, plan.names, strict=False))
-    styled = styler(plan.table)
+    style = HouseStyle(plan)
     for (number, record), edit in plan.matched(records):
         record = {names[key]: value for key, value in record.items()}
         if edit:
-            changes = plan.changes(edit) | {c: styled(c, v) for c, v in edit.changed.items()}
+            changes = style.changes(edit)
             record |= {plan.names[column]: json_value(v) for column, v in changes.items()}
         if edit is None or edit.keep:
             yield number, record

@@ -33,10 +33,9 @@ class Dialect:
         taken: list[str] = []
 
         def lines() -> Iterator[str]:
-            with self.origin.open_text() as stream:
-                for line in stream:
-                    taken.append(line)
-                    yield line
+            for line in self.origin.lines():
+                taken.append(line)
+                yield line
 
         reader = csv.reader(
             lines(),

@@ -37,13 +37,9 @@ def read_json(origin: Origin, expected: Sequence[str]) -> Table:
 
 
 def line_records(origin: Origin) -> Records:
-    with origin.open_text() as lines:
-        for number, line in enumerate(lines, 1):
-            if line.strip():
-                yield (
-                    number,
-                    _record(origin.path, number, _parse(origin.path, line.strip(), number)),
-                )
+    for number, line in enumerate(origin.lines(), 1):
+        if line.strip():
+            yield number, _record(origin.path, number, _parse(origin.path, line.strip(), number))
 
 
 def read_document(origin: Origin) -> Any:

@@ -48,6 +48,13 @@ def filled_rows(path: Path, rows: Iterable[Row]) -> list[Row]:
     return kept
 
 
+def fits_in_a_cell(text: str) -> bool:
+    """Excel counts UTF-16 units, so an emoji is two of its characters."""
+    if 2 * len(text) <= EXCEL_CHARACTERS:
+        return True
+    return len(text.encode("utf-16-le", "surrogatepass")) <= 2 * EXCEL_CHARACTERS
+
+
 def is_zip(file: Path) -> bool:
     """`zipfile.is_zipfile` also says yes to an .xls file, which holds its theme as a zip."""
     with file.open("rb") as stream:

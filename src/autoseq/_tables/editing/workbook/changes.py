@@ -9,11 +9,12 @@ from typing import Any
 from autoseq._core.errors import AutoSeqError
 from autoseq._tables.cells import as_text, is_blank, sheet_value
 from autoseq._tables.editing.edits import EditPlan, RowEdit
+from autoseq._tables.editing.label_style import HouseStyle
 from autoseq._tables.editing.workbook.excel_tables import header_of
 from autoseq._tables.editing.workbook.layout import Layout
 from autoseq._tables.editing.workbook.sheet import Sheet
 from autoseq._tables.formats.package import Area, address
-from autoseq._tables.formats.sheets import EXCEL_CHARACTERS
+from autoseq._tables.formats.sheets import EXCEL_CHARACTERS, fits_in_a_cell
 
 
 @dataclass(slots=True)
@@ -94,25 +95,26 @@ def check_overwritable(
 def _row_changes(plan: EditPlan, edits: Iterable[RowEdit], layout: Layout) -> Changes:
     changes: Changes = {}
     typed: dict[int, dict[str, Any]] = {}
+    style = HouseStyle(plan)
     for (number, cells), edit in zip(plan.table.rows(), edits, strict=True):
         if not edit.keep:
             changes[number] = RowChange(hidden=True)
             continue
-        wanted, values = plan.changes(edit), {}
+        wanted, values = style.changes(edit), {}
         for column, value in wanted.items():
             if column in edit.changed and isinstance(value, str):
                 if column not in typed:
                     typed[column] = _typed_values(plan, column)
                 value = typed[column].get(value, value)
             value = sheet_value(value)
-            if isinstance(value, str) and len(value) > EXCEL_CHARACTERS:
+            if isinstance(value, str) and not fits_in_a_cell(value):
                 raise AutoSeqError(
                     f"{plan.table.path}, row {number}: an answer is over Excel's limit of "
                     f"{EXCEL_CHARACTERS:,} characters. Write a .csv file."
                 )
             if not _is_same(cells[column] if column < len(cells) else None, value):
                 values[layout.columns[column]] = value
-        highlighted = [layout.columns[column] for column in wanted] if edit.highlight else ()
+        highlighted = [layout.columns[column] for column in plan.highlighted(edit)]
         if values or highlighted:
             changes[number] = RowChange(values, highlighted)
     return changes

@@ -8,7 +8,7 @@ from openpyxl.utils.cell import get_column_letter
 
 from autoseq._core.errors import AutoSeqError, counted, warn
 from autoseq._tables.cells import is_missing
-from autoseq._tables.editing.edits import EditPlan
+from autoseq._tables.editing.edits import EditPlan, RowEdit
 from autoseq._tables.editing.workbook import saving
 from autoseq._tables.editing.workbook.changes import Changes, cell_changes, check_overwritable
 from autoseq._tables.editing.workbook.columns import show_columns
@@ -69,7 +69,8 @@ def edit_workbook(plan: EditPlan, draft: Path) -> None:
         changes = cell_changes(plan, edits, sheet, layout, table_headers)
         show_columns(sheet, layout.new)
         _grow_dimension(sheet, changes)
-        sheet.write(xml, RowEditor(sheet, layout, changes, clears_highlights=plan.replace).rows())
+        answered = _answered_columns(plan, edits, layout) if plan.replace else set()
+        sheet.write(xml, RowEditor(sheet, layout, changes, answered).rows())
         cells = ((row, column) for row, change in changes.items() for column in change.values)
         formulas = [(row, column) for row, column in cells if row in sheet.formulas[column]]
 
@@ -103,6 +104,11 @@ def _prepared(plan: EditPlan, package: Package) -> tuple[Sheet, Layout, dict[tup
     layout = lay_out(table, plan.names, plan.targets, sheet)
     widen_filters(sheet, layout)
     return sheet, layout, update_tables(sheet, layout)
+
+
+def _answered_columns(plan: EditPlan, edits: Sequence[RowEdit], layout: Layout) -> set[int]:
+    changed = {column for edit in edits for column in edit.changed}
+    return {layout.columns[c] for c in (*plan.targets, *plan.label_columns, *changed)}
 
 
 def _grow_dimension(sheet: Sheet, changes: Changes) -> None:

@@ -26,11 +26,11 @@ _LARGEST_NUMBER = 10**15
 
 
 class RowEditor:
-    def __init__(
-        self, sheet: Sheet, layout: Layout, changes: Changes, clears_highlights: bool
-    ) -> None:
+    """The `answered` columns lose an earlier run's colours. Those of other tasks keep theirs."""
+
+    def __init__(self, sheet: Sheet, layout: Layout, changes: Changes, answered: set[int]) -> None:
         self._sheet, self._layout, self._changes = sheet, layout, changes
-        self._clears_highlights = clears_highlights
+        self._answered = answered
         self._styles = Styles(sheet.package)
         self._column_style = cache(partial(column_style, sheet))
         self._new = set(layout.new)
@@ -50,9 +50,9 @@ class RowEditor:
 
     def rows(self) -> Iterator[Element]:
         for number, row in self._all_rows():
-            if self._clears_highlights and number > self._layout.header:
-                for cell in row.iterchildren("{*}c"):
-                    if style := _style(cell):
+            if self._answered and self._styles.has_highlights and number > self._layout.header:
+                for column, cell in cells_of(row):
+                    if column in self._answered and (style := _style(cell)):
                         _set_style(cell, self._styles.without_highlight(style))
             if number in self._merged:
                 firsts = self._merged[number]

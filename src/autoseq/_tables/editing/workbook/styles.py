@@ -26,6 +26,8 @@ class Styles:
                 self._number_formats[int(entry.attrib["numFmtId"])] = entry.get("formatCode")
         self._indexes = {_content(style): n for n, style in reversed([*enumerate(self._formats)])}
         self._variant = cache(self._new_variant)
+        # Whether an earlier run has coloured any cell.
+        self.has_highlights = any(map(_is_highlight, self._fills))
 
     def highlighted(self, index: int) -> int:
         """A colour that the user gave the cell stays."""
