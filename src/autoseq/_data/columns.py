@@ -10,6 +10,7 @@ from autoseq._core.errors import AutoSeqError, counted, listing, option
 from autoseq._data.examples import Fields, Text
 from autoseq._data.markup import plain_text
 from autoseq._data.no_answer import is_no_answer
+from autoseq._data.odd_rows import are_verdicts
 from autoseq._data.source import LABEL, Source
 from autoseq._data.timestamps import is_timestamp
 from autoseq._tables.added_columns import is_added
@@ -86,7 +87,7 @@ def guess_text_columns(
         for index, name in enumerate(table.columns)
         if index not in labels and index not in ignored and not is_added(name)
     }
-    filled = [index for index in values if values[index]]
+    filled = [n for n in values if values[n] and not are_verdicts(table.columns[n], values[n])]
     found = filled if len(filled) == 1 else [index for index in filled if _is_text(values[index])]
     fullest = max(map(len, values.values()), default=0)
 

@@ -36,6 +36,6 @@ def codes_among(ratings: Sequence[float]) -> set[float]:
     low, high = min(scale), max(scale)
     if high - low > _WIDEST_SCALE:
         return set()
-    far = {code for code in codes if max(code - high, low - code) >= high - low}
+    far = {code for code in codes if max(code - high, low - code) >= max(2, high - low)}
     # A scale has no lone negative value, unless it is -1, 0 and 1.
     return far | {code for code in codes if code < 0 <= low and high > 2}

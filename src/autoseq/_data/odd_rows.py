@@ -1,7 +1,7 @@
 """Rows whose label cell is filled, but that are no example: totals, and rejected suggestions."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean, median
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ _SUMMARY = re.compile(r"((grand |sub-?)?totals?|sum|average|avg|mean|median|coun
 # A total's caption has at most this many words, and a table ends with at most this many totals.
 CAPTION_WORDS, FOOT_ROWS = 3, 5
 LEAST_ROWS = 4
+_VERDICTS = ("accept", "reject", "ignore")
 
 
 class LabelledRow(NamedTuple):
@@ -29,6 +30,11 @@ def total_rows(rows: Sequence[LabelledRow], last_number: int) -> list[int]:
     return sorted({*_named_totals(rows), *_computed_totals(rows, last_number)})
 
 
+def are_verdicts(name: str, cells: Iterable[Any]) -> bool:
+    """Whether a column is the one in which Prodigy says what became of each suggestion."""
+    return name == "answer" and all(is_blank(cell) or cell in _VERDICTS for cell in cells)
+
+
 def rejected_rows(table: Table, taken: Sequence[int]) -> set[int]:
     """Prodigy keeps a suggested label in a row whose `answer` is "reject" or "ignore".
 
@@ -38,13 +44,9 @@ def rejected_rows(table: Table, taken: Sequence[int]) -> set[int]:
         return set()
     if not table.typed and "_input_hash" not in table.columns:
         return set()  # Prodigy writes JSON, and a converted file still has its hashes
-    rejected = set()
-    for number, cells in table.rows():
-        if cells[column] in ("reject", "ignore"):
-            rejected.add(number)
-        elif cells[column] != "accept" and not is_blank(cells[column]):
-            return set()
-    return rejected
+    if not are_verdicts("answer", (cells[column] for _, cells in table.rows())):
+        return set()
+    return {number for number, cells in table.rows() if cells[column] in _VERDICTS[1:]}
 
 
 def _named_totals(rows: Sequence[LabelledRow]) -> list[int]:

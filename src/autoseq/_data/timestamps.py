@@ -13,7 +13,7 @@ _DATE_WORDS = re.compile(
 _CLOCK = r"\d[:.h]\d\d"
 # Whatever names the zone after a time: CEST, Europe/Berlin, or (British Summer Time).
 _ZONE = re.compile(r"(?:\s+|\s*[(\[])(?:[A-Z]{2,5}|\w+/[\w/]+|(?:[A-Z]\w+ )+Time)[)\]]?\Z")
-_YEAR_OR_CLOCK = re.compile(rf"(?<!\d)(?:19|20)\d\d(?!\d)|{_CLOCK}")
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|\d[-/.]\d\d?[-/.]\d\d")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 _LONGEST = 80
 
@@ -32,4 +32,4 @@ def is_timestamp(text: str) -> bool:
     is_mostly_numbers = len(names) <= 2 and len(re.findall(r"\d+", text)) >= max(2, len(names))
     # A line of a log goes on after its time.
     ends_early = re.search(r"\d\W*(?:[^\W\d]{1,5}\W*)?\Z", text)
-    return bool(is_mostly_numbers and ends_early and _YEAR_OR_CLOCK.search(text))
+    return bool(is_mostly_numbers and ends_early and _YEAR.search(text))

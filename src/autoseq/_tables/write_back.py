@@ -75,7 +75,8 @@ def write_back(
 
     `edits` has one item for each row. With `replace`, columns that have exactly the `added` names,
     once those in `renamed` have their new ones, are overwritten. No other column ever is.
-    In a workbook, those columns and the `label_columns` also lose an earlier run's colours.
+    A workbook then loses an earlier run's colours: if `label_columns` are given, only in those
+    and the added columns, so that another task's marks stay.
     """
     plan = plan_for(table, added, edits, replace, renamed, _is_input(table, output), label_columns)
     if output is None:

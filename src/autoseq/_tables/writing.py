@@ -14,12 +14,14 @@ from typing import Any, TextIO
 
 from autoseq._core.atomic import atomic_file, check_writable
 from autoseq._core.errors import AutoSeqError
+from autoseq._core.extras import require_extra
 from autoseq._tables.cells import Percentage, as_text, escaped, is_blank
 from autoseq._tables.formats.sheets import EXCEL_CHARACTERS, EXCEL_ROWS, fits_in_a_cell
 from autoseq._tables.origin import format_suffix, is_compressed, open_text
 from autoseq._tables.replacing import check_closed
 
 Rows = Iterable[Sequence[Any]]
+_EXTRAS = {".parquet": "parquet"}
 # One row holds the header.
 _EXCEL_ROWS = EXCEL_ROWS - 1
 # Excel has no dates before 1900, and counts a 29 February in that year.
@@ -45,6 +47,8 @@ def check_output(path: Path, rows: int) -> None:
         raise AutoSeqError(f"Cannot write a table to {path}. Name a file in {' '.join(_WRITERS)}")
     if suffix == ".xlsx" and rows > _EXCEL_ROWS:
         raise AutoSeqError(f"Excel holds {_EXCEL_ROWS:,} rows, not {rows:,}. Write a .csv file.")
+    if suffix in _EXTRAS:
+        require_extra(f"Writing {path}", _EXTRAS[suffix])
     check_closed(path)
     check_writable(path)
 

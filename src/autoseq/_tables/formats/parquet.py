@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from autoseq._core.errors import AutoSeqError
+from autoseq._core.extras import require_extra
 from autoseq._tables.cells import is_blank
 from autoseq._tables.origin import Origin
 from autoseq._tables.table import Row, Table
@@ -13,6 +14,7 @@ BATCH_ROWS = 4096
 
 
 def read_parquet(origin: Origin, expected: Sequence[str]) -> Table:
+    require_extra(f"Reading {origin.path}", "parquet")
     with opened(origin) as file:
         names = file.schema_arrow.names
     indices = data_columns(names)

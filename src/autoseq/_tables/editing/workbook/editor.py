@@ -107,6 +107,8 @@ def _prepared(plan: EditPlan, package: Package) -> tuple[Sheet, Layout, dict[tup
 
 
 def _answered_columns(plan: EditPlan, edits: Sequence[RowEdit], layout: Layout) -> set[int]:
+    if not plan.label_columns:
+        return set(layout.columns)
     changed = {column for edit in edits for column in edit.changed}
     return {layout.columns[c] for c in (*plan.targets, *plan.label_columns, *changed)}
 
