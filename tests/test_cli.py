@@ -46,7 +46,7 @@ def test_fit_shows_phrases_shares_and_what_to_run_next(fit, train, tmp_path):
     assert code == 0
     assert load(tmp_path / "m").method == "auto"
     assert ["good", "good", "50%"] in [line.split() for line in out.splitlines()]
-    assert "Estimated accuracy: 100%" in out
+    assert "About 100% of the new labels are right" in out
     assert "rows a second" in out
     assert f"autoseq predict {tmp_path / 'm'}" in out
     assert "16 rows in 2 classes" in err

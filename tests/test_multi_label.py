@@ -80,7 +80,7 @@ def test_every_shape_of_table_gives_the_model_of_python(cli, encoder, table, tmp
         flags = [word for name in NAMES for word in ("--label", name)]
     flags += ["--method", "encoder", "--sentence-model", encoder().sentence_model]
     out = cli("fit", path, "-o", tmp_path / "m", *flags)[1]
-    assert "Estimated micro-F1" in out
+    assert "The new labels score about" in out
     expected = encoder().fit(texts, lists).predict_proba(TEXTS)
     np.testing.assert_allclose(load(tmp_path / "m").predict_proba(TEXTS), expected, atol=1e-4)
     assert json.loads(cli("evaluate", tmp_path / "m", path, "--json")[1])["micro_f1"] > 0.9

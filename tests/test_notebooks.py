@@ -91,5 +91,5 @@ def test_a_fitted_model_shows_its_estimate_and_its_classes_as_text(encoder):
     model = encoder()
     assert "Estimated" not in model._repr_html_()
     html = model.fit(TEXTS, [f"<b>{label}" for label in LABELS])._repr_mimebundle_()["text/html"]
-    assert f"Estimated accuracy: {model.estimate_['accuracy']:.0%}" in html
+    assert f"About {model.estimate_['accuracy']:.0%} of the new labels" in html
     assert "<td>&lt;b&gt;good</td>" in html

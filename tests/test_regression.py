@@ -55,7 +55,8 @@ def test_the_interval_is_fishers():
     x, noise = np.random.default_rng(0).normal(size=(2, 20))
     middle = np.arctanh(np.corrcoef(x, x + noise)[0, 1])
     expected = np.tanh(middle + np.array([0, -1.64485, 1.64485]) / np.sqrt(20 - 3))
-    assert list(estimate_correlation(x, x + noise).values()) == pytest.approx(expected, abs=1e-4)
+    found = estimate_correlation(x, x + noise, np.ones(len(x)), len(x))
+    assert list(found.values()) == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize(

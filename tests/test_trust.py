@@ -14,7 +14,6 @@ from scipy.special import expit, logit
 from autoseq import AutoSeqError, AutoSeqWarning, load
 from autoseq._learning.shares import CAUTION, estimate_shares
 from autoseq._model.estimates import (
-    estimate_accuracy,
     estimate_micro_f1,
     wilson_interval,
 )
@@ -207,7 +206,9 @@ def test_the_accuracys_interval_holds_at_other_class_shares():
     rng, labels, recalls = np.random.default_rng(0), np.arange(40) % 2, np.array([0.9, 0.6])
     truth, held = recalls @ [0.8, 0.2], []
     for _ in range(200):
-        estimate = estimate_accuracy(rng.random(40) < recalls[labels], labels, [0.8, 0.2])
+        answers = np.where(rng.random(40) < recalls[labels], labels, 1 - labels)
+        rows = HeldOut(np.eye(2)[answers], np.eye(2)[labels], np.arange(40), np.arange(40))
+        estimate = SingleLabel(["a", "b"]).estimate(rows, [0.8, 0.2], training_rows=0)
         held.append(estimate["low"] <= truth <= estimate["high"])
     assert 0.85 <= np.mean(held) < 1
 

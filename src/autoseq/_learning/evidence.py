@@ -1,6 +1,6 @@
 """One kind of feature, and how a head comes from it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,9 @@ from autoseq._model.heads import Linear
 from autoseq._model.tasks import Task
 
 Heads = dict[str, Linear]
+# Another source's log-evidence on the pool, [unlabelled rows, classes], as judged by the labelled
+# rows that it is given. The heads learn from it, and their logits do not include it.
+Teacher = Callable[[Sequence[int]], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -45,17 +48,6 @@ class Evidence:
             used = weights > 0
             groups.append((self.pool[used], guesses[used] / weights[used, None], weights[used]))
         return fit_logistic(task, *map(np.concatenate, zip(*groups, strict=True)))
-
-
-@dataclass(frozen=True)
-class Opinion:
-    """Another source's log-evidence for each class, which the heads learn from and do not include.
-
-    A row that it did not answer has zeros. A labelled row's is counted without that row's label.
-    """
-
-    labelled: np.ndarray  # [labelled rows, classes]
-    pool: np.ndarray  # [unlabelled rows, classes]
 
 
 def pool_logits(evidence: Mapping[str, Evidence], heads: Heads) -> np.ndarray:

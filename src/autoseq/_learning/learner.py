@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autoseq._learning.evidence import Evidence, Heads, Opinion, pool_logits
+from autoseq._learning.evidence import Evidence, Heads, Teacher, pool_logits
 from autoseq._learning.folds import Folds
 from autoseq._learning.recipe import RECIPE, Recipe
 from autoseq._learning.self_training import SelfTraining, shifted_to_shares
@@ -51,7 +51,7 @@ def learn(
     class_shares: np.ndarray | None = None,
     *,
     were_picked: bool = False,
-    opinion: Opinion | None = None,
+    teacher: Teacher | None = None,
     recipe: Recipe = RECIPE,
 ) -> Learnt:
     """Any pool in the evidence is learnt from, and gives the class shares unless they are known.
@@ -59,12 +59,11 @@ def learn(
     Rows that `were_picked` for being hard make the heads too unsure to estimate those shares.
     """
     pool_rows = len(next(iter(evidence.values())).pool)
-    opinion = opinion or Opinion(np.zeros(targets.shape), np.zeros((pool_rows, targets.shape[1])))
-    learner = _Learner(task, evidence, targets, folds, recipe, opinion)
+    learner = _Learner(task, evidence, targets, folds, recipe)
     every_row = np.ones(len(folds.validation), dtype=bool)
     calibrated = learner.calibrated(learner.heads, every_row)
     is_large = pool_rows >= recipe.pool_rows_a_class * targets.shape[1]
-    uses_pool = task.one_label and (is_large or bool(opinion.pool.any()))
+    uses_pool = task.one_label and (is_large or bool(teacher and pool_rows))
     shares = learner.labelled_shares if class_shares is None else class_shares
     # Heads that know nothing of a class give its rows to the others, and would call it rare.
     sizes = targets[folds.train].sum(0)
@@ -72,18 +71,20 @@ def learn(
     is_partial = bool(sizes.any() and not sizes.all())
     if uses_pool and class_shares is None and not is_partial and not were_picked:
         found = estimate_shares(
-            pool_logits(evidence, calibrated.heads) + opinion.pool, shares, recipe.share_caution
+            pool_logits(evidence, calibrated.heads) + (teacher(folds.train) if teacher else 0),
+            shares,
+            recipe.share_caution,
         )
         shares = partly(found, shares, calibrated.skill)
 
     guesses = uses_pool and recipe.guessing_rounds
-    training = SelfTraining(evidence, targets, folds.train, recipe, opinion) if guesses else None
+    training = SelfTraining(evidence, targets, folds.train, recipe, teacher) if guesses else None
 
     def finished(start: _Calibrated, rows: Sequence[int]) -> Heads:
         heads = start.heads
         if uses_pool and is_partial:
             heads = shifted_to_shares(evidence, heads, shares)
-        if training is None or not (trust := start.trust(recipe)):
+        if training is None or not (trust := 1.0 if teacher else start.trust(recipe)):
             return heads
         return training.heads(heads, start.weights, rows, shares, trust)
 
@@ -129,9 +130,8 @@ class _Learner:
         targets: np.ndarray,
         folds: Folds,
         recipe: Recipe,
-        opinion: Opinion,
     ) -> None:
-        self._recipe, self._opinion = recipe, opinion.labelled[folds.validation]
+        self._recipe = recipe
         self._task, self._evidence, self._targets, self._folds = task, evidence, targets, folds
         self.labelled_shares = task.labelled_shares(targets[folds.train])
         self.heads = self._supervised(folds.train)
@@ -161,7 +161,7 @@ class _Learner:
         }
         scaled = {name: head.scaled(weights[name]) for name, head in centred.items()}
         together = np.sum([weights[name] * logits[name] for name in heads], 0)
-        return _Calibrated(scaled, weights, self._skill(together + self._opinion[among], targets))
+        return _Calibrated(scaled, weights, self._skill(together, targets))
 
     def validation_logits(self, fold_heads: Sequence[Heads]) -> dict[str, np.ndarray]:
         rows = np.array(self._folds.validation, dtype=int)

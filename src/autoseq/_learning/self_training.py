@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from autoseq._learning.evidence import Evidence, Heads, Opinion, pool_logits
+from autoseq._learning.evidence import Evidence, Heads, Teacher, pool_logits
 from autoseq._learning.recipe import Recipe
 from autoseq._learning.ridge import Ridge
 from autoseq._learning.shares import shift_to_shares
@@ -26,10 +26,10 @@ class SelfTraining:
         targets: np.ndarray,
         train: Sequence[int],
         recipe: Recipe,
-        opinion: Opinion,
+        teacher: Teacher | None = None,
     ) -> None:
         self._train, self._targets, self._recipe = list(train), targets[list(train)], recipe
-        self._opinion = np.vstack([opinion.labelled[self._train], opinion.pool])
+        self._teacher = teacher
         self._features = {
             name: np.vstack([own.features[self._train], own.pool]) for name, own in evidence.items()
         }
@@ -63,9 +63,12 @@ class SelfTraining:
             scale = spread / max(_spread(self._logits(heads)[guessed]), 1e-9)
             return {name: head.scaled(scale) for name, head in heads.items()}
 
+        hinted = np.zeros(before.shape)
+        if self._teacher:
+            hinted[len(self._train) :] = self._teacher(labelled)
         heads = start
         for _ in range(recipe.guessing_rounds):
-            logits = self._logits(heads) + self._opinion
+            logits = self._logits(heads) + hinted
             logits = logits + shift_to_shares(logits[guessed], shares)
             guesses = softmax(recipe.guess_sharpness * logits)
             guesses[known] = self._targets[known]

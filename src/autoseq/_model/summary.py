@@ -1,11 +1,12 @@
 """What a model remembers of its fit. None of it affects prediction."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from autoseq._data.examples import Text
+from autoseq._model.basis import Basis, in_words
 
 PART_NAMES = {
     "phrases": "the phrases",
@@ -38,7 +39,7 @@ class Summary:
     # The other settings that were given, so that a loaded estimator refits alike.
     options: dict[str, Any]
     training_rows: int
-    # `accuracy`, `micro_f1` or `pearson`, with `low` and `high`. None if no row was held out.
+    # `accuracy`, `micro_f1` or `pearson`, with `low` and `high`. None if nothing supports one.
     estimate: dict[str, float] | None
     # Each head's share in the prediction.
     parts: dict[str, float]
@@ -60,6 +61,10 @@ class Summary:
     multilingual: bool = False
     # If the prior favours rare classes, the shares that it amounts to.
     lifted_shares: list[float] | None = None
+    # What the estimate rests on. Folders before version 5 do not say.
+    basis: Basis | None = None
+    # The share of the right held-out answers that are so only because those rows chose the mapping.
+    optimism: float = 0.0
 
     @property
     def prior_shares(self) -> list[float]:
@@ -67,20 +72,7 @@ class Summary:
         return self.lifted_shares or self.class_shares
 
     def estimate_in_words(self) -> str:
-        if (estimate := self.estimate) is None:
-            if not self.training_rows:
-                return "There is no estimate of its accuracy, since no row is labelled."
-            return "There is no estimate: too few rows could be held out."
-        low, high = estimate["low"], estimate["high"]
-        if "pearson" in estimate:
-            return (
-                f"Estimated correlation: {estimate['pearson']:.2f} (90% interval {low:.2f} to "
-                f"{high:.2f}), on data like the labelled rows."
-            )
-        interval = f"(90% interval {low:.0%} to {high:.0%}), if the labelled rows are typical"
-        if "micro_f1" in estimate:
-            return f"Estimated micro-F1: {estimate['micro_f1']:.0%} {interval}."
-        return f"Estimated accuracy: {estimate['accuracy']:.0%} {interval}."
+        return in_words(self.estimate, self.basis or Basis("labels"))
 
 
 @dataclass(frozen=True)
@@ -91,9 +83,27 @@ class HeldOut:
     targets: np.ndarray  # [rows, classes]
     rows: np.ndarray  # [rows]: indices in the training rows, followed by any dev rows
     numbers: np.ndarray  # [rows]: row numbers in the user's table, or indices in their list
+    # [rows]: a mean under these weights estimates the mean over the blank rows. They are positive
+    # for rows that stand for the rest, and negative for picked rows, which those stand for too but
+    # which are no longer blank. Empty until the rows are judged, and in folders before version 5.
+    weights: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def __getitem__(self, rows: np.ndarray) -> "HeldOut":
+        weights = self.weights[rows] if len(self.weights) else self.weights
+        return HeldOut(
+            self.logits[rows], self.targets[rows], self.rows[rows], self.numbers[rows], weights
+        )
+
+    @property
+    def judged(self) -> "HeldOut":
+        """The rows that stand for the rest. Any weights sum to one."""
+        if not len(self.weights):
+            return self
+        standing = self[self.weights > 0]
+        return replace(standing, weights=standing.weights / standing.weights.sum())
 
     @property
     def labels(self) -> np.ndarray:

@@ -10,12 +10,13 @@ import numpy as np
 from autoseq._core.deferred import Deferred
 from autoseq._core.errors import listing, warn
 from autoseq._learning.shares import estimate_shares
+from autoseq._model.basis import Estimate
 from autoseq._model.digests import RowDigests
-from autoseq._model.estimates import Estimate
 from autoseq._model.model import Model
 from autoseq._model.summary import KeptRows
 from autoseq._training.job import Job
 from autoseq._training.methods import METHODS
+from autoseq._trust.judging import Blanks, judged
 
 
 def fit_model(job: Job) -> Model:
@@ -25,6 +26,8 @@ def fit_model(job: Job) -> Model:
     model: Model = import_module(method.module).fit(job)
     if not method.frozen:
         model = _at_real_shares(model, job)
+    if model.summary.basis is None:
+        model = judged(model, job.rows)
     if len(job.rows):
         model = _with_labelled_rows(model, job)
     _warn_if_guessing(model.summary.estimate, model.summary.class_shares)
@@ -42,28 +45,28 @@ def _with_labelled_rows(model: Model, job: Job) -> Model:
     return replace(model, kept_rows=Deferred.of(KeptRows(rows.texts, label_sets, rows.row_numbers)))
 
 
-def with_shares(model: Model, shares: np.ndarray) -> Model:
-    """The model for data with these class shares: its predictions and its estimate."""
+def _with_shares(model: Model, shares: np.ndarray) -> Model:
+    """The model for data with these class shares."""
     shift = np.log(shares / model.summary.class_shares).astype(np.float32)
-    held_out = replace(model.held_out, logits=model.held_out.logits + shift)
-    estimate = model.task.estimate(held_out, shares.tolist(), model.summary.training_rows)
     return replace(
         model,
         log_prior=model.log_prior + shift,
-        held_out=held_out,
-        summary=replace(model.summary, estimate=estimate, class_shares=shares.tolist()),
+        held_out=replace(model.held_out, logits=model.held_out.logits + shift),
+        summary=replace(model.summary, class_shares=shares.tolist()),
     )
 
 
 def _at_real_shares(model: Model, job: Job) -> Model:
     if job.class_shares:
-        return with_shares(model, np.array(job.class_shares))
+        return _with_shares(model, np.array(job.class_shares))
     if not job.pool:
         return model
     with job.progress.stage("Estimating the class shares", len(job.pool)) as advance:
         logits = model.predict(job.pool, advance).logits
     assumed = np.array(model.summary.class_shares)
-    return with_shares(model, estimate_shares(logits - np.log(assumed), assumed))
+    shares = estimate_shares(logits - np.log(assumed), assumed)
+    blanks = Blanks(job.pool, logits + np.log(shares / assumed))
+    return judged(_with_shares(model, shares), job.rows, blanks)
 
 
 def _warn_of_lone_rows(job: Job) -> None:

@@ -37,6 +37,10 @@ def summarise(
     settings, lead = job.settings, sources[base or next(iter(sources))]
     if class_shares is None:
         class_shares = (np.bincount(job.train.labels) / len(job.train)).tolist()
+    optimism = 0.0
+    if right is not None and task.one_label:
+        hits = task.agree(held.logits, held.targets).sum()
+        optimism = float(max(0, hits - right.sum()) / max(1, hits))
     return Summary(
         method=settings.method,
         preset=settings.preset,
@@ -45,7 +49,8 @@ def summarise(
         base_revision=lead.revision,
         options=_options(job),
         training_rows=len(job.train),
-        estimate=task.estimate(held, class_shares, len(job.train), right),
+        estimate=task.estimate(held, class_shares, len(job.train), optimism=optimism),
+        optimism=optimism,
         class_shares=list(class_shares),
         licences={s.name: licence_of(s.name) for s in sources.values() if s.name},
         **facts,

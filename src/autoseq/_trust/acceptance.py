@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from numbers import Real
 
 import numpy as np
-from scipy.special import betaincinv
 
 from autoseq._core.errors import AutoSeqError, counted, listing, option, warn
 from autoseq._data.examples import Label
@@ -67,7 +66,7 @@ class Rule:
     precision: float
     # Accept at this confidence or above. Infinite where nothing can be accepted.
     threshold: float
-    # Whether the precision holds with 95% confidence, if the labelled rows are typical.
+    # Whether the precision holds with 95% confidence on the rows that the estimate is about.
     proven: bool
     # About how many more labels would prove it. None where that cannot be told.
     more_labels: int | None = None
@@ -95,7 +94,10 @@ def threshold_for(model: Model, precision: float | None, cut_off: float | None) 
             )
         return cut_off
     rule = acceptance_rule(model, USUAL_PRECISION if precision is None else precision)
-    _warn_if_unproven(rule)
+    if model.summary.estimate is None and len(model.held_out):
+        warn(f"No row is accepted. {model.summary.estimate_in_words()}")
+    else:
+        _warn_if_unproven(rule)
     return rule.threshold
 
 
@@ -104,32 +106,96 @@ def acceptance_rule(model: Model, precision: float) -> Rule:
     held, task = model.held_out, model.task
     check_precision(precision, task)
     predictions = Predictions.of(task, held.logits)
-    if not len(held) or predictions.confidence is None:
+    if not len(held.judged) or predictions.confidence is None:
         return Rule(precision, math.inf, proven=False)
     right = task.agree(predictions.probabilities, held.targets)
     weights = task.row_weights(held, model.summary.class_shares)
-    curve = Curve.of(predictions.confidence, right, weights)
-    rule = rule_from(curve, precision, model.summary.training_rows)
-    sizes = zip(model.classes, held.targets.sum(0), strict=True)
-    if unchecked := tuple(name for name, size in sizes if size < LEAST_ROWS_A_CLASS):
+    return _rule_for(model, predictions.confidence, right, weights, precision, precision)
+
+
+def label_rule(model: Model, precision: float) -> tuple[Rule, float]:
+    """With several labels a row: the rule for each label that is given, by its probability.
+
+    Also the probability under which a label is surely absent. As many of the true labels lie under
+    it as the precision allows the accepted ones to be wrong.
+    """
+    held, task = model.held_out, model.task
+    check_precision(precision, task)
+    if not len(held.judged):
+        return Rule(precision, math.inf, proven=False), 0.0
+    # A label at the edge may be twice as likely to be wrong as the accepted ones are on average.
+    most_doubt = min(0.5, 2 * (1 - precision))
+    probabilities, truth = task.probabilities(held.logits), held.targets == 1
+    weights = np.broadcast_to(
+        task.row_weights(held, model.summary.class_shares)[:, None], truth.shape
+    )
+    is_true = truth & (weights > 0)
+    absent_below = 0.0
+    if is_true.any():
+        least_likely = np.quantile(
+            probabilities[is_true], 1 - precision, weights=weights[is_true], method="inverted_cdf"
+        )
+        absent_below = min(most_doubt, float(least_likely))
+    given = task.decisions(probabilities)
+    if not (given & (weights > 0)).any():
+        return Rule(precision, math.inf, proven=False), absent_below
+    found = probabilities[given], truth[given], weights[given]
+    return _rule_for(model, *found, precision, 1 - most_doubt), absent_below
+
+
+def _rule_for(
+    model: Model,
+    confidence: np.ndarray,
+    right: np.ndarray,
+    weights: np.ndarray,
+    precision: float,
+    floor: float,
+) -> Rule:
+    """The arrays are of held-out answers, with `weights` as `HeldOut` defines them."""
+    summary, standing, picked = model.summary, weights > 0, weights < 0
+    curve = Curve.of(
+        confidence[standing], right[standing], weights[standing] / weights[standing].sum()
+    )
+    # Right answers that were confirmed have left the blank rows, so the whole must do better.
+    surplus = -weights[picked] * (right[picked] - precision) / weights[standing].sum()
+    order = np.argsort(-confidence[picked])
+    above = np.searchsorted(-confidence[picked][order], -curve.thresholds, "right")
+    owed = np.maximum(np.r_[0, surplus[order].cumsum()][above], 0)
+    # A skipped check, or a row of an unknown class, may be a confident mistake.
+    owed += precision * (summary.basis.skipped + summary.basis.unseen if summary.basis else 0)
+    is_checks = summary.basis is not None and summary.basis.kind == "checks"
+    labelled = summary.basis.rows if summary.basis and is_checks else summary.training_rows
+    rule = rule_from(curve, precision, labelled, floor, precision + owed / curve.coverage)
+    sizes = zip(model.classes, model.held_out.targets.sum(0), strict=True)
+    unchecked = tuple(name for name, size in sizes if size < LEAST_ROWS_A_CLASS)
+    if unchecked and not is_checks:
         return replace(rule, proven=False, more_labels=None, unchecked_classes=unchecked)
     return rule
 
 
-def rule_from(curve: Curve, precision: float, labelled: int) -> Rule:
+def rule_from(
+    curve: Curve,
+    precision: float,
+    labelled: int,
+    floor: float | None = None,
+    needed: np.ndarray | None = None,
+) -> Rule:
     """A proven threshold if there is one, and otherwise a best guess.
 
-    No threshold is below `precision`. Otherwise a model that is mostly right would pass its coin
-    tosses along with the rest. `labelled` is the number of labels behind the curve.
+    No threshold is below `floor`, by default the precision. Otherwise a model that is mostly right
+    would pass its coin tosses along with the rest. `labelled` is the number of labels behind the
+    curve, and `needed` what each of its points must reach, if that is more than the precision.
     """
-    points = int((curve.thresholds >= precision).sum())
+    floor = precision if floor is None else floor
+    needed = np.full(len(curve.rows), precision) if needed is None else needed
+    points = int((curve.thresholds >= floor).sum())
 
     def threshold(point: int) -> float:
-        return precision if point == points - 1 else float(curve.thresholds[point])
+        return floor if point == points - 1 else float(curve.thresholds[point])
 
-    if (proven := _last_proven(curve, points, precision)) is not None:
+    if (proven := _last_proven(curve, points, precision, needed)) is not None:
         return Rule(precision, threshold(proven), proven=True)
-    reached = np.flatnonzero(curve.precision[:points] >= precision)
+    reached = np.flatnonzero((curve.precision >= needed)[:points])
     if not len(reached):
         return Rule(precision, math.inf, proven=False)
     last = int(reached[-1])
@@ -139,7 +205,7 @@ def rule_from(curve: Curve, precision: float, labelled: int) -> Rule:
     return Rule(precision, threshold(last), False, more_labels=_rounded(labelled * (growth - 1)))
 
 
-def _last_proven(curve: Curve, points: int, precision: float) -> int | None:
+def _last_proven(curve: Curve, points: int, precision: float, needed: np.ndarray) -> int | None:
     """Fixed-sequence testing, as in Learn then Test (Angelopoulos et al. 2021).
 
     The sequence depends on the confidences alone and stops at its first failure, so that all its
@@ -151,7 +217,8 @@ def _last_proven(curve: Curve, points: int, precision: float) -> int | None:
     cautious = np.maximum(1 - OVERCONFIDENCE * (1 - curve.expected[sequence]), 0)
     start = _lower_bound(cautious, curve.rows[sequence]).argmax()
     for point in sequence[start:].tolist():
-        if _lower_bound(curve.precision[point], curve.effective_rows(point, precision)) < precision:
+        rows = curve.effective_rows(point, precision)
+        if _lower_bound(curve.precision[point], rows) < needed[point]:
             break
         proven = point
     return proven
@@ -189,6 +256,9 @@ def _warn_if_unproven(rule: Rule) -> None:
 
 def _lower_bound(precision: np.ndarray | float, rows: np.ndarray | float) -> np.ndarray:
     """The one-sided Clopper-Pearson bound."""
+    # Imported here, since SciPy would double the start-up time of a prediction.
+    from scipy.special import betaincinv
+
     return np.nan_to_num(betaincinv(precision * rows, (1 - precision) * rows + 1, RISK))
 
 

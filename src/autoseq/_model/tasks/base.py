@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from autoseq._data.examples import Examples, Label, Span
-from autoseq._model.estimates import Estimate, row_weights
+from autoseq._model.basis import Basis, Estimate
+from autoseq._model.estimates import HELD_OUT_ROW_WORTH
 from autoseq._model.summary import HeldOut
 
 
@@ -63,21 +64,36 @@ class Task(ABC):
         """`chosen` is `decisions`, less any answers that were withheld."""
 
     @abstractmethod
+    def score(
+        self, held: HeldOut, row_worth: float, basis: Basis, optimism: float
+    ) -> Estimate | None:
+        """The task's own score under the rows' weights. None if the rows are too few."""
+
     def estimate(
         self,
         held: HeldOut,
         shares: Sequence[float],
         training_rows: int,
-        right: np.ndarray | None = None,
+        basis: Basis | None = None,
+        optimism: float = 0.0,
     ) -> Estimate | None:
-        """The task's own score on new data with these class shares. None if too few rows are held.
-
-        `right` says which rows were answered rightly, where the logits alone do not tell.
-        """
+        """The score on the blank rows. `_trust.judging` decides which rows stand for them."""
+        if not len(held.judged):
+            return None
+        row_worth = 1 if held.rows.min() >= training_rows else HELD_OUT_ROW_WORTH
+        held = replace(held, weights=self.row_weights(held, shares))
+        return self.score(held, row_worth, basis or Basis("labels"), optimism)
 
     def row_weights(self, held: HeldOut, shares: Sequence[float]) -> np.ndarray:
-        """Weights that sum to one, under which the rows stand for data with these class shares."""
-        return row_weights(held.labels, shares)
+        """The rows' own weights. Rows that were never judged go by these class shares."""
+        return held.weights if len(held.weights) else self.share_weights(held, shares)
+
+    def share_weights(
+        self, held: HeldOut, shares: Sequence[float], votes: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Weights that sum to one, under which the rows have these shares, if each has a class."""
+        votes = np.ones(len(held)) if votes is None else votes
+        return votes / votes.sum()
 
     def labelled_shares(self, targets: np.ndarray) -> np.ndarray:
         """[classes]: how common each class is among these rows. No share is zero."""

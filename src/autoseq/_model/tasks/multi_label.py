@@ -1,13 +1,13 @@
 """Any number of labels a row."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from autoseq._data.examples import Examples
-from autoseq._model.estimates import Estimate, estimate_micro_f1
+from autoseq._model.basis import Basis, Estimate
+from autoseq._model.estimates import blank_rows_share, rounded
 from autoseq._model.metrics import decision_metrics, f1_scores
 from autoseq._model.summary import HeldOut
 from autoseq._model.tasks.base import Task
@@ -76,20 +76,12 @@ class MultiLabel(Task):
             chosen, truth, self.confidence(probabilities)
         )
 
-    def estimate(
-        self,
-        held: HeldOut,
-        shares: Sequence[float],
-        training_rows: int,
-        right: np.ndarray | None = None,
-    ) -> Estimate | None:
-        if not len(held):
-            return None
-        return estimate_micro_f1(self.decisions(self.probabilities(held.logits)), held.targets == 1)
-
-    def row_weights(self, held: HeldOut, shares: Sequence[float]) -> np.ndarray:
-        """Rows with several labels have no one class, and so all weigh the same."""
-        return np.full(len(held), 1 / len(held))
+    def score(self, held: HeldOut, row_worth: float, basis: Basis, optimism: float) -> Estimate:
+        """Micro-F1 rises with the Jaccard index, which is a plain proportion."""
+        chosen, truth = self.decisions(self.probabilities(held.logits)), held.targets == 1
+        hits, tries = (chosen & truth).sum(1), (chosen | truth).sum(1)
+        jaccard = blank_rows_share(hits, tries, held.weights, row_worth, basis)
+        return rounded("micro_f1", *(2 * index / (1 + index) for index in jaccard))
 
     def labelled_shares(self, targets: np.ndarray) -> np.ndarray:
         return (targets.sum(0, dtype=float) + 1 / max(2, targets.shape[1])) / (len(targets) + 1)
@@ -124,9 +116,9 @@ class MultiLabel(Task):
         truth = targets == 1
         trials = probabilities[:, :, None] >= THRESHOLDS
         shared = max(f1_scores(trial.ravel(), truth.ravel()) for trial in trials.transpose(2, 0, 1))
-        own = f1_scores(trials, truth[:, :, None]).max(1)
+        by_label = f1_scores(trials, truth[:, :, None]).max(1)
         trust = truth.sum(0) / (truth.sum(0) + EXAMPLES_FOR_HALF)
-        thresholds = np.clip((trust * own + (1 - trust) * shared) / 2, THRESHOLDS[0], 0.5)
+        thresholds = np.clip((trust * by_label + (1 - trust) * shared) / 2, THRESHOLDS[0], 0.5)
         return replace(
             self, thresholds=thresholds.round(4).tolist(), at_least_one=bool(truth.any(1).all())
         )

@@ -1,13 +1,13 @@
 """A number a row, as a mixture of the two poles of its range (Gao et al. 2021)."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from autoseq._data.examples import Examples, Span
-from autoseq._model.estimates import Estimate, estimate_correlation
+from autoseq._model.basis import Basis, Estimate
+from autoseq._model.estimates import effective_rows, estimate_correlation
 from autoseq._model.metrics import regression_metrics
 from autoseq._model.summary import HeldOut
 from autoseq._model.tasks.base import Task
@@ -57,13 +57,11 @@ class Regression(Task):
     ) -> dict[str, float]:
         return regression_metrics(np.array(self.answers(probabilities)), np.array(examples.targets))
 
-    def estimate(
-        self,
-        held: HeldOut,
-        shares: Sequence[float],
-        training_rows: int,
-        right: np.ndarray | None = None,
+    def score(
+        self, held: HeldOut, row_worth: float, basis: Basis, optimism: float
     ) -> Estimate | None:
-        if not len(held):
-            return None
-        return estimate_correlation(self.probabilities(held.logits)[:, 1], held.targets[:, 1])
+        """Picked rows cannot be subtracted from a correlation, so they only widen its interval."""
+        judged, stood_for = held.judged, np.maximum(held.weights, 0).sum()
+        rows = effective_rows(judged.weights) / stood_for**2
+        predicted = self.probabilities(judged.logits)[:, 1]
+        return estimate_correlation(predicted, judged.targets[:, 1], judged.weights, rows)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from autoseq._data.examples import Examples
-from autoseq._model.estimates import HELD_OUT_ROW_WORTH, Estimate, estimate_accuracy
+from autoseq._model.basis import Basis, Estimate
+from autoseq._model.estimates import blank_rows_share, rounded, row_weights
 from autoseq._model.metrics import decision_metrics
 from autoseq._model.summary import HeldOut
 from autoseq._model.tasks.base import Task
@@ -45,22 +46,15 @@ class SingleLabel(Task):
     ) -> dict[str, float]:
         return decision_metrics(chosen, self.targets(examples) == 1, probabilities.max(1))
 
-    def estimate(
-        self,
-        held: HeldOut,
-        shares: Sequence[float],
-        training_rows: int,
-        right: np.ndarray | None = None,
-    ) -> Estimate | None:
-        if not len(held):
-            return None
-        right = (
-            self.agree(self.probabilities(held.logits), held.targets) if right is None else right
-        )
-        are_dev_rows = held.rows.min() >= training_rows
-        return estimate_accuracy(
-            right, held.labels, shares, 1 if are_dev_rows else HELD_OUT_ROW_WORTH
-        )
+    def score(self, held: HeldOut, row_worth: float, basis: Basis, optimism: float) -> Estimate:
+        hits = (1 - optimism) * self.agree(held.logits, held.targets)
+        found = blank_rows_share(hits, np.ones(len(held)), held.weights, row_worth, basis)
+        return rounded("accuracy", *found)
+
+    def share_weights(
+        self, held: HeldOut, shares: Sequence[float], votes: np.ndarray | None = None
+    ) -> np.ndarray:
+        return row_weights(held.labels, shares, votes)
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from autoseq._learning.evidence import Opinion
+from autoseq._learning.evidence import Teacher
 from autoseq._learning.folds import Folds, make_folds
 from autoseq._learning.learner import Learnt, learn
 from autoseq._model.estimates import Estimate
@@ -17,6 +17,7 @@ from autoseq._training.auto.heads import planned_heads
 from autoseq._training.auto.plan import Plan, RowFeatures, row_count
 from autoseq._training.job import Job
 from autoseq._training.record import held_out
+from autoseq._trust.sampled import given_rows
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Lesson:
     @property
     def judged(self) -> HeldOut:
         """The held-out rows that the estimate rests on."""
-        return HeldOut(*(column[self.is_fair] for column in vars(self.held_out).values()))
+        return self.held_out[self.is_fair]
 
     @property
     def estimate(self) -> Estimate | None:
@@ -55,7 +56,7 @@ def learn_from_features(
     pool: RowFeatures,
     *,
     quick: bool = False,
-    opinion: Opinion | None = None,
+    teacher: Teacher | None = None,
 ) -> Lesson:
     """Learn the heads, hold rows out to judge them, and choose the class shares.
 
@@ -67,13 +68,13 @@ def learn_from_features(
         pool: The features of unlabelled rows.
         quick: For a refit after each new label. It holds out even a class's only row, and the
             heads learn from the pool only while there is no label, since that takes seconds.
-        opinion: Another source's evidence on the labelled rows and the pool.
+        teacher: Another source's evidence on the pool. It is given indices in `job.rows`.
     """
     planned, folds = planned_heads(job, plan, labelled, pool), _folds(job, rows, quick)
     evidence = {name: head.evidence for name, head in planned.items()}
     if quick and folds.train:
         evidence = {name: replace(kind, pool=kind.pool[:0]) for name, kind in evidence.items()}
-        opinion = None
+        teacher = None
     learnt = learn(
         job.task,
         evidence,
@@ -82,8 +83,8 @@ def learn_from_features(
         # Rows picked by their text alone leave each text's odds as they are, so the heads
         # keep the labelled rows' prior even where the random rows have other shares.
         np.array(job.class_shares) if job.class_shares else None,
-        were_picked=job.random_rows is not None,
-        opinion=opinion,
+        were_picked=job.random_rows is not None or not given_rows(job.train).all(),
+        teacher=(lambda known: teacher([rows[row] for row in known])) if teacher else None,
         recipe=job.recipe,
     )
     validated = np.array([rows[row] for row in folds.validation], dtype=int)
@@ -113,6 +114,6 @@ def _folds(job: Job, rows: Sequence[int], quick: bool) -> Folds:
         [labels[row] for row in rows],
         # A codebook knows a class without its rows, so that even a lone one can be held out.
         # A random sample would flatter the model without its rarest classes.
-        least_rows=1 if quick or job.has_codebook or job.random_rows else 2,
+        least_rows=1 if quick or job.has_codebook or job.random_rows or job.train.checks else 2,
         texts=[tuple(map(folded, job.rows.texts[row])) for row in rows],
     )

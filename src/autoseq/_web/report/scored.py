@@ -65,7 +65,7 @@ class Scored:
         """Of the rows as they are, with no assumed shares."""
         if self.is_multi_label:
             return estimate_micro_f1(self.chosen, self.truth)
-        return estimate_accuracy(self.right, self.truth.argmax(1), self.truth.sum(0))
+        return estimate_accuracy(self.right)
 
 
 def scored_test_rows(
@@ -78,7 +78,8 @@ def scored_test_rows(
 
 
 def scored_held_out_rows(model: Model) -> Scored | None:
-    held, indices = model.held_out, model.held_out.rows.tolist()
+    held = model.held_out.judged
+    indices = held.rows.tolist()
     if not len(held):
         return None
     return Scored(
