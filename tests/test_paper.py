@@ -16,8 +16,8 @@ from sklearn.metrics import accuracy_score, f1_score, matthews_corrcoef
 
 from autoseq import AutoSeqError
 from autoseq._backbones.text.template import parse_template
-from autoseq._bench import filling, sources
-from autoseq._bench.contenders import CONTENDERS
+from autoseq._bench import open_answers, sources
+from autoseq._bench.methods import BENCH_METHODS
 from autoseq._bench.paper_tables import published
 from autoseq._bench.scores import class_score, names_the_same, token_f1
 from autoseq._bench.splits import make_split
@@ -66,10 +66,14 @@ def test_the_table_is_whole():
     assert list(TASKS) == list(published())[:-1]
     assert len(TASKS) == 23
     for task in TASKS.values():
-        for posed in filter(None, (recipe.task_for(task) for recipe in CONTENDERS.values())):
-            if posed.template:
-                parse_template(posed.template, posed.fields)
-            for phrases in filter(None, [posed.phrases, *(posed.found or {}).values()]):
+        for prompted_task in filter(
+            None, (recipe.task_for(task) for recipe in BENCH_METHODS.values())
+        ):
+            if prompted_task.template:
+                parse_template(prompted_task.template, prompted_task.fields)
+            for phrases in filter(
+                None, [prompted_task.phrases, *(prompted_task.found or {}).values()]
+            ):
                 assert len(phrases) == len(task.classes)
         assert task.with_prompt("manual").template
         assert task.with_prompt("engineered").template
@@ -105,8 +109,8 @@ def expected_score(task, outputs, rows):
             names_the_same(o, r["span1_text"]) for o, r in zip(outputs, rows.records, strict=True)
         ]
         return accuracy_score([label == "true" for label in rows.labels], said)
-    if task.fill:  # ReCoRD's made-up answers are one word, so its F1 is accuracy too
-        answers = [filling._answers(task, record) for record in rows.records]
+    if task.open_answer:  # ReCoRD's made-up answers are one word, so its F1 is accuracy too
+        answers = [open_answers._answers(task, record) for record in rows.records]
         return mean(output in right for output, right in zip(outputs, answers, strict=True))
     predicted = np.array(sorted(task.classes))[outputs[-1].logits.argmax(1)]
     metrics = {
@@ -135,9 +139,9 @@ def test_a_run_stores_its_tasks_metric_on_the_test_rows(
     code, _, err = cli("bench", data, *flags)
     assert code == 0, err
     (file,) = (data / "out").iterdir()
-    posed = CONTENDERS[method].task_for(TASKS[task])
-    rows = make_split(sources.TaskFolder(data), posed, 13, 2, 6).test
-    expected = pytest.approx(expected_score(posed, outputs, rows), abs=1e-4)
+    prompted_task = BENCH_METHODS[method].task_for(TASKS[task])
+    rows = make_split(sources.TaskFolder(data), prompted_task, 13, 2, 6).test
+    expected = pytest.approx(expected_score(prompted_task, outputs, rows), abs=1e-4)
     assert json.loads(file.read_bytes())["measured"]["score"] == expected
 
 
@@ -241,10 +245,10 @@ def test_metrics_on_worked_cases():
 
 def test_wsc_learns_from_true_rows_and_is_scored_by_what_it_writes(data):
     task, split = TASKS["wsc"], load_split(data / "wsc", 13, 4, 6)
-    assert len(filling._blanks(task, split.train)) == 4
+    assert len(open_answers._blanks(task, split.train)) == 4
     # The made-up rows are true where their word is `bad` or `film`.
-    assert filling.score(task, split.test, lambda _: "bad film", Progress()) == 1
-    assert filling.score(task, split.test, lambda _: "dog", Progress()) == 0.5
+    assert open_answers.score(task, split.test, lambda _: "bad film", Progress()) == 1
+    assert open_answers.score(task, split.test, lambda _: "dog", Progress()) == 0.5
 
 
 def test_flaws_are_handled_and_reported(data):

@@ -158,8 +158,8 @@ def _folds(
 
     A repeated text is tested once, and never in a fold that trains on it.
     """
-    dice, keys = random.Random(seed), [tuple(map(folded, text)) for text in examples.texts]
-    order = dice.sample(range(len(examples)), len(examples))
+    rng, keys = random.Random(seed), [tuple(map(folded, text)) for text in examples.texts]
+    order = rng.sample(range(len(examples)), len(examples))
     by_class: dict[int, list[int]] = {}
     for row in {keys[row]: row for row in order}.values():
         by_class.setdefault(examples.labels[row], []).append(row)
@@ -168,7 +168,7 @@ def _folds(
     folds = []
     for fold in range(FOLDS):
         rows = testable[fold::FOLDS]
-        if test := dice.sample(rows, min(len(rows), test_rows)):
+        if test := rng.sample(rows, min(len(rows), test_rows)):
             tested = {keys[row] for row in test}
             train: dict[int, list[int]] = {}
             for row in order:

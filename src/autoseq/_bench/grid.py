@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from autoseq._bench.contenders import CONTENDERS
+from autoseq._bench.methods import BENCH_METHODS
 from autoseq._bench.peers import PEERS
 from autoseq._bench.results import Run, environment, store, stored
 from autoseq._bench.sources import TaskData
@@ -27,7 +27,7 @@ class Cell:
     task: str  # as typed: a folder's name, perhaps with ":shots"
     method: str  # as typed: a method's name, perhaps with ":preset"
     run: Run
-    posed: BenchTask  # the task with the method's prompt
+    prompted_task: BenchTask  # the task with the method's prompt
     split: Split
 
     @property
@@ -43,23 +43,23 @@ def plan_grid(
     seeds: list[int],
     test_rows: int,
     on_pool: bool,
-    shared: dict[str, Any],
+    fit_options: dict[str, Any],
 ) -> list[Cell]:
-    """Plan each run whose method suits its task. `shared` holds options that peers ignore."""
-    options = {method: _options(method, shared) for method in methods}
+    """Plan each run whose method suits its task. `fit_options` holds options that peers ignore."""
+    options = {method: _options(method, fit_options) for method in methods}
 
     @cache
     def split_of(name: str, *, shots: int, seed: int, prompt: str | None, full: bool) -> Split:
-        posed = (prompt and find_task(name).with_prompt(prompt)) or find_task(name)
-        return make_split(source, posed, seed, shots, test_rows, full=full, on_pool=on_pool)
+        prompted_task = (prompt and find_task(name).with_prompt(prompt)) or find_task(name)
+        return make_split(source, prompted_task, seed, shots, test_rows, full=full, on_pool=on_pool)
 
     cells = []
     for task, seed, method in product(dict.fromkeys(tasks), dict.fromkeys(seeds), options):
         (name, shots), kind = _name_and_shots(task), method.partition(":")[0]
-        if posed := _posed(find_task(name), kind, options[method]):
-            contender = CONTENDERS.get(kind, CONTENDERS["auto"])
+        if prompted_task := _task_for_method(find_task(name), kind, options[method]):
+            bench_method = BENCH_METHODS.get(kind, BENCH_METHODS["auto"])
             split = split_of(
-                name, shots=shots, seed=seed, prompt=contender.prompt, full=contender.full
+                name, shots=shots, seed=seed, prompt=bench_method.prompt, full=bench_method.full
             )
             run = Run(
                 task=Path(name).name,
@@ -70,7 +70,9 @@ def plan_grid(
                 data_digest=split.digest(),
                 options=options[method],
             )
-            cells.append(Cell(task=task, method=method, run=run, posed=posed, split=split))
+            cells.append(
+                Cell(task=task, method=method, run=run, prompted_task=prompted_task, split=split)
+            )
     # A split at a time, so that a grid stopped early still has every task and method.
     return sorted(cells, key=lambda cell: seeds.index(cell.run.split))
 
@@ -109,7 +111,7 @@ def _outcomes(
 def _run(cell: Cell, device: str | None, progress: Progress) -> tuple[dict[str, Any], ...]:
     from autoseq._bench.measure import measure
 
-    return measure(cell.run, cell.posed, cell.split, device, progress), environment()
+    return measure(cell.run, cell.prompted_task, cell.split, device, progress), environment()
 
 
 def _run_remotely(item: tuple[Cell, str | None]) -> tuple[dict[str, Any], ...]:
@@ -125,27 +127,27 @@ def _name_and_shots(task: str) -> tuple[str, int]:
     return name, int(shots or PUBLISHED_SHOTS)
 
 
-def _posed(task: BenchTask, method: str, options: dict[str, Any]) -> BenchTask | None:
+def _task_for_method(task: BenchTask, method: str, options: dict[str, Any]) -> BenchTask | None:
     if method in PEERS:
-        return None if task.fill or task.span else task
-    return CONTENDERS[method].task_for(task, has_phrases="phrases" in options)
+        return None if task.open_answer or task.span else task
+    return BENCH_METHODS[method].task_for(task, has_phrases="phrases" in options)
 
 
-def _options(method: str, shared: dict[str, Any]) -> dict[str, Any]:
+def _options(method: str, fit_options: dict[str, Any]) -> dict[str, Any]:
     if method in PEERS:
         return PEERS[method].options
     name, _, preset = method.partition(":")
-    if name not in CONTENDERS:
+    if name not in BENCH_METHODS:
         raise AutoSeqError(
-            f"--method needs one of {', '.join([*CONTENDERS, *PEERS])}, not {method!r}."
+            f"--method needs one of {', '.join([*BENCH_METHODS, *PEERS])}, not {method!r}."
         )
-    contender = CONTENDERS[name]
-    preset = contender.preset or preset or shared["preset"]
+    bench_method = BENCH_METHODS[name]
+    preset = bench_method.preset or preset or fit_options["preset"]
     # This refuses a preset that the method lacks.
-    Settings(method=name if METHODS[contender.method].frozen else "autoseq", preset=preset)
-    if not contender.takes_phrases:
-        shared = {key: value for key, value in shared.items() if key != "phrases"}
+    Settings(method=name if METHODS[bench_method.method].frozen else "autoseq", preset=preset)
+    if not bench_method.takes_phrases:
+        fit_options = {key: value for key, value in fit_options.items() if key != "phrases"}
     # --model names a T5, which these have no use for.
     models = {"model": None, "search_model": None} if name in ("pet", "encoder") else {}
     # A new version of autoseq runs its own methods again, but not the peers.
-    return {**shared, **models, "preset": preset, "version": version()}
+    return {**fit_options, **models, "preset": preset, "version": version()}

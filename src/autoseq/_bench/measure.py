@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from autoseq._backbones.cache import shared_cache
-from autoseq._bench.contenders import CONTENDERS
+from autoseq._bench.methods import BENCH_METHODS
 from autoseq._bench.peers import PEERS
 from autoseq._bench.results import Run
 from autoseq._bench.scores import class_score
@@ -45,14 +45,14 @@ def measure(
 
     settings = _settings(run, task, device)
     split = split if run.options["dev"] else replace(split, dev=Rows([], []))
-    if task.fill:
+    if task.open_answer:
         require_extra(f"The task {task.title}", "train")
-        from autoseq._bench import filling
+        from autoseq._bench import open_answers
 
         with _timed(measured, "fit"):
-            loaded, answer = filling.fit(settings, task, split, progress)
+            loaded, answer = open_answers.fit(settings, task, split, progress)
         with _timed(measured, "predict"):
-            measured["score"] = filling.score(task, split.test, answer, progress)
+            measured["score"] = open_answers.score(task, split.test, answer, progress)
         return measured | {"model": loaded.name, "revision": loaded.revision}
 
     train, dev = _examples(task, split, run.options["hide_names"])
@@ -97,16 +97,18 @@ def _ablation(model: Model, split: Split, targets: np.ndarray) -> dict[str, floa
 
 
 def _settings(run: Run, task: BenchTask, device: str | None) -> Settings:
-    contender, options = CONTENDERS[run.method], run.options
-    is_prompted = contender.method in VARIANTS and VARIANTS[contender.method].has_blank
+    bench_method, options = BENCH_METHODS[run.method], run.options
+    is_prompted = bench_method.method in VARIANTS and VARIANTS[bench_method.method].has_blank
     phrases = options.get("phrases")
     if phrases is None and task.phrases:
         phrases = dict(zip(task.classes or (), task.phrases, strict=True))
     if phrases and options["hide_names"] and not task.span:
         phrases = {str(index): phrases[name] for index, name in enumerate(sorted(phrases))}
     return Settings(
-        # A blank's answers take the index of the phrases that `manual` needs.
-        method="autoseq" if task.fill and contender.method == "manual" else contender.method,
+        # An open answer takes the place of the phrases that `manual` needs.
+        method="autoseq"
+        if task.open_answer and bench_method.method == "manual"
+        else bench_method.method,
         preset=options["preset"],
         model=options["model"],
         search_model=options["search_model"],
@@ -114,7 +116,7 @@ def _settings(run: Run, task: BenchTask, device: str | None) -> Settings:
         phrases=phrases,
         device=device,
         seed=options.get("seed", run.split),
-        without=contender.without,
+        without=bench_method.without,
         most_steps=options.get("steps"),
     )
 

@@ -22,7 +22,7 @@ def check_plot(path: Path) -> None:
 def draw(outcomes: Outcomes, path: Path) -> None:
     from matplotlib.figure import Figure
 
-    tasks = {cell.task: cell.posed.title for cell, _ in outcomes}
+    tasks = {cell.task: cell.prompted_task.title for cell, _ in outcomes}
     methods = {cell.method: cell.run.method for cell, _ in outcomes}
     across = min(COLUMNS, len(tasks))
     down = -(-len(tasks) // across)

@@ -77,7 +77,7 @@ def make_split(
         test = _rows(task, source.test(task))
     # One sample for every split and method, so that their scores differ by nothing else.
     test = test.take(random.Random(0).sample(range(len(test.labels)), len(test.labels))[:test_rows])
-    if not task.fill and (shared := len(labelled & set(test.texts))):
+    if not task.open_answer and (shared := len(labelled & set(test.texts))):
         flaws.append(f"kept {counted(shared, 'labelled text')} that the test rows have too")
     taken = labelled | set(test.texts) if on_pool else labelled
     return Split(train, dev, test, flaws, _unlabelled(source, task, taken))

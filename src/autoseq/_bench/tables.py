@@ -42,7 +42,7 @@ def read_outcomes(cells: list[Cell], results: Path, or_earlier: bool) -> Outcome
 
 def _with_score(result: Result, cell: Cell) -> Result:
     """Version 0.1 stored accuracy alone, which is the score only where it is the task's metric."""
-    if "score" not in result and cell.posed.metric == "accuracy":
+    if "score" not in result and cell.prompted_task.metric == "accuracy":
         return result | {"score": result["accuracy"]}
     return result
 
@@ -81,7 +81,10 @@ def result_tables(outcomes: Outcomes) -> Iterator[ResultTable]:
         plain("Calibration error, %", "ece", 100),
         table("Points of accuracy lost without a part", _ablation),
     ]
-    if any(cell.posed.metric != "accuracy" or cell.posed.fill for cell, _ in outcomes):
+    if any(
+        cell.prompted_task.metric != "accuracy" or cell.prompted_task.open_answer
+        for cell, _ in outcomes
+    ):
         others.insert(0, plain("Each task's own metric, %", "score", 100))
     yield from (other for other in others if len(other.header) > 1)
 

@@ -25,7 +25,7 @@ class BenchTask:
     phrases: list[str] | None = None
     maps: dict[str, dict[str, str]] = field(default_factory=dict)
     blank: dict[str, str] | None = None
-    fill: dict[str, Any] | None = None
+    open_answer: dict[str, Any] | None = None
     manual: dict[str, Any] | None = None
     engineered: dict[str, Any] | None = None
     found: dict[str, list[str]] | None = None
@@ -39,7 +39,7 @@ class BenchTask:
             phrases = (self.engineered or {}).get("phrases")
             return replace(self, phrases=phrases) if phrases else None
         entries = self.manual if kind == "manual" else self.engineered
-        return replace(self, **entries) if entries else self if self.fill else None
+        return replace(self, **entries) if entries else self if self.open_answer else None
 
     def names(self, record: Record) -> list[str]:
         return self.fields or [k for k, v in record.items() if isinstance(v, str) and k != "label"]
@@ -52,7 +52,7 @@ class BenchTask:
         return tuple(values[name] for name in self.names(record))
 
     def label(self, record: Record) -> str:
-        return "" if self.fill and not self.classes else str(record["label"])
+        return "" if self.open_answer and not self.classes else str(record["label"])
 
     def group(self, label: str) -> str:
         """What a split takes equally many of: a class, or a half of the range."""

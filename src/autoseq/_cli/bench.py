@@ -123,27 +123,27 @@ def bench(
 
     from autoseq._bench import grid, paper_tables, tables
     from autoseq._bench import plot as plotting
-    from autoseq._bench.contenders import PAPER_CONTENDERS
+    from autoseq._bench.methods import PAPER_METHODS
     from autoseq._bench.sources import open_task_data
     from autoseq._bench.tasks import paper_tasks
 
     if plot:
         plotting.check_plot(plot)
-    shared: dict[str, Any] = {"dev": dev or paper, "hide_names": hide_names, "preset": preset}
-    shared |= {"model": model, "search_model": search_model}
+    fit_options: dict[str, Any] = {"dev": dev or paper, "hide_names": hide_names, "preset": preset}
+    fit_options |= {"model": model, "search_model": search_model}
     # The rest are left out unless given, so that earlier results keep their names.
     optional = {"steps": steps, "pool": pool or None, "seed": seed}
-    shared |= {name: value for name, value in optional.items() if value is not None}
+    fit_options |= {name: value for name, value in optional.items() if value is not None}
     if phrases:
-        shared["phrases"] = _read_phrases(phrases)
+        fit_options["phrases"] = _read_phrases(phrases)
     cells = grid.plan_grid(
         open_task_data(data),
         tasks=task or list(paper_tasks()),
-        methods=method or (PAPER_CONTENDERS if paper else ["auto"]),
+        methods=method or (PAPER_METHODS if paper else ["auto"]),
         seeds=split or (PAPER_SPLITS if paper else PAPER_SPLITS[:2]),
         test_rows=test_rows or (ALL_ROWS if paper else 500),
         on_pool=on_pool,
-        shared=shared,
+        fit_options=fit_options,
     )
     if not cells:
         raise AutoSeqError("None of these methods applies to these tasks. Choose others.")

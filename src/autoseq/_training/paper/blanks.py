@@ -58,7 +58,7 @@ class _BlankObjective:
             _targets(prompt, [c for c in r.candidates if c not in r.answers]) for r in rows
         ]
 
-    def loss(self, among: Sequence[int], seed: int) -> Loss:
+    def loss(self, mapping_indices: Sequence[int], seed: int) -> Loss:
         rng = random.Random(seed)
 
         def draw(row: int) -> Targets:
@@ -69,7 +69,7 @@ class _BlankObjective:
 
     @torch.no_grad()
     def validate(
-        self, rows: Sequence[int], among: Sequence[int], advance: ProgressCallback
+        self, rows: Sequence[int], mapping_indices: Sequence[int], advance: ProgressCallback
     ) -> list[ValidationResult]:
         right, losses = np.zeros(len(rows), dtype=bool), np.zeros(len(rows))
         for index, row in enumerate(rows):

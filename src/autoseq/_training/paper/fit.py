@@ -24,7 +24,7 @@ from autoseq._training.job import Job
 from autoseq._training.paper.loading import Checkpoint, load_for, model_name
 from autoseq._training.paper.presets import PRESETS, VARIANTS
 from autoseq._training.paper.search.phrases import SearchResult, find_phrases, search_plan
-from autoseq._training.paper.tuning.calibration import LATER_GROWTH, Calibration
+from autoseq._training.paper.tuning.calibration import LATER_CONFIDENCE_GROWTH, Calibration
 from autoseq._training.paper.tuning.objective import PhraseObjective, Tuned
 from autoseq._training.paper.tuning.trainer import Trainer
 from autoseq._training.paper.tuning.validation import Partition, ValidationResult, partition_of
@@ -115,7 +115,9 @@ def _final_calibration(job: Job, objective: PhraseObjective, tuned: Tuned) -> Ca
     calibration, plan = _calibration_of(tuned.result), PRESETS[job.settings.preset].training
     if not tuned.trained_further or plan is None:
         return calibration
-    weight = calibration.weight / (LATER_GROWTH if plan.averages and not job.train.span else 1)
+    weight = calibration.weight / (
+        LATER_CONFIDENCE_GROWTH if plan.averages and not job.train.span else 1
+    )
     if not plan.remeasures_bias or job.phrases is None or job.train.span:
         return Calibration(weight, np.zeros_like(calibration.centres))
     # Rows that were trained on would overstate the weight, but they still show a bias.

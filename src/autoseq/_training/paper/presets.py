@@ -44,7 +44,7 @@ class NarrowSearch:
     free_width: int = 0
     # Between two texts, the classes differ too little to pick out rare first words. The paper's
     # beam keeps to common ones such as "No", and ends early there, so it costs little more.
-    spares_pairs: bool = False
+    full_beam_for_pairs: bool = False
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ PRESETS = {
     ),
     "balanced": Preset(
         mappings=8,
-        search=NarrowSearch(width=8, rows=96, free_width=16, spares_pairs=True),
+        search=NarrowSearch(width=8, rows=96, free_width=16, full_beam_for_pairs=True),
         training=QuickPlan(
             epochs=6,
             least_steps=32,
@@ -116,7 +116,7 @@ PRESETS = {
     ),
     "thorough": Preset(
         mappings=8,
-        search=NarrowSearch(width=8, rows=96, free_width=16, spares_pairs=True),
+        search=NarrowSearch(width=8, rows=96, free_width=16, full_beam_for_pairs=True),
         training=QuickPlan(
             epochs=16,
             least_steps=200,

@@ -83,7 +83,7 @@ class CandidateSearch:
             if plan.rows_per_class is not None and len(rows) > plan.rows_per_class:
                 rows = rng.sample(list(rows), plan.rows_per_class)
             self._rows.append(prompt.tokens(rows))
-        self._ring = rng.sample(range(len(self._rows)), len(self._rows))
+        self._shuffled_classes = rng.sample(range(len(self._rows)), len(self._rows))
         self._encoded: dict[int, list[Encoded]] = {}
 
     @torch.no_grad()
@@ -104,7 +104,7 @@ class CandidateSearch:
     @torch.no_grad()
     def beats_chance(self, mapping: Sequence[Phrase]) -> bool:
         """Whether `mapping` tells the searched rows' classes apart better than chance."""
-        labels = self._ring[:CHECKED_CLASSES]
+        labels = self._shuffled_classes[:CHECKED_CLASSES]
         phrases = [mapping[label] for label in labels]
         scores = [self._scores(label, phrases) for label in labels]
         return beats_chance(self._prompt, scores, list(map(self._first_words, labels)))
@@ -136,20 +136,23 @@ class CandidateSearch:
 
     def _rerank(self, found: list[list[Found]], progress: Progress) -> list[list[Candidate]]:
         classes = len(found)
-        reach = min(classes - 1, self._plan.rivals or classes)
+        rival_count = min(classes - 1, self._plan.rivals or classes)
         # Each class's rows score the candidates of the classes that follow it in a ring.
-        rivalled = {
-            label: [self._ring[(index + step) % classes] for step in range(1, reach + 1)]
-            for index, label in enumerate(self._ring)
+        rivals_of = {
+            label: [
+                self._shuffled_classes[(index + step) % classes]
+                for step in range(1, rival_count + 1)
+            ]
+            for index, label in enumerate(self._shuffled_classes)
         }
         inside: dict[int, Tensor] = {}
         rivals: dict[int, list[Tensor]] = {label: [] for label in range(classes)}
         with progress.stage("Re-ranking them", classes) as advance:
             for label in range(classes):
-                asked = [found[other] for other in (label, *rivalled[label])]
+                asked = [found[other] for other in (label, *rivals_of[label])]
                 scores = self._scores(label, [item.phrase for items in asked for item in items])
                 inside[label], *of_others = scores.split([len(items) for items in asked], 1)
-                for other, other_scores in zip(rivalled[label], of_others, strict=True):
+                for other, other_scores in zip(rivals_of[label], of_others, strict=True):
                     rivals[other].append(other_scores)
                 advance(1)
         return [self._candidates(found[c], inside[c], rivals[c]) for c in range(classes)]

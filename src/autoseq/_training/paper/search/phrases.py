@@ -56,7 +56,7 @@ def search_plan(job: Job, prompt: Prompt) -> SearchPlan:
         return plan
     plan = replace(plan, rows_per_class=min(32, max(4, narrow.rows // classes)), rivals=7)
     is_pair_with_blank = len(job.train.fields.text_names) > 1 and bool(prompt.opening)
-    if narrow.spares_pairs and is_pair_with_blank and classes <= FEW_CLASSES:
+    if narrow.full_beam_for_pairs and is_pair_with_blank and classes <= FEW_CLASSES:
         return plan
     plan = replace(plan, width=narrow.width, max_tokens=min(plan.max_tokens, 5))
     if not reranks:  # choosing openers is re-ranking too

@@ -57,11 +57,13 @@ class PaperTuner:
             self._grid = [self._trial(batch, rate) for batch, rate in product(BATCH_SIZES, rates)]
         self._pretrained = snapshot(self._parameters)
 
-    def announce(self, stand_in: Objective, mappings: int) -> None:
-        """Time a few steps on `stand_in`, and warn how long `mappings` and the grid will take."""
+    def announce(self, timed_objective: Objective, mappings: int) -> None:
+        """Time a few steps, and warn how long the trials of `mappings` and the grid will take."""
         trial = _Trial(MAPPING_BATCH, MAPPING_RATE, STEPS, stop=4)
-        ends = [time.monotonic() for _ in self._train(stand_in, 0, trial, self._partition.train)]
-        stand_in.validate(self._partition.validation, [0], ignore)
+        ends = [
+            time.monotonic() for _ in self._train(timed_objective, 0, trial, self._partition.train)
+        ]
+        timed_objective.validate(self._partition.validation, [0], ignore)
         step = (ends[-1] - ends[0]) / (len(ends) - 1) + (time.monotonic() - ends[-1]) / CHECK_EVERY
         restore(self._parameters, self._pretrained)
         steps = self._total_steps(mappings)

@@ -14,7 +14,7 @@ USUAL_WEIGHT, WEIGHT_SPREAD = 0.5, 0.35
 BIAS_SPREAD = 1.0
 LEAST_WEIGHT, MOST_WEIGHT = 0.02, 2.0
 # How much surer the scores grow when a run goes on at its full rate after they were calibrated.
-LATER_GROWTH = 1.6
+LATER_CONFIDENCE_GROWTH = 1.6
 
 
 @dataclass(frozen=True)

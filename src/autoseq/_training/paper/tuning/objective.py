@@ -36,13 +36,13 @@ class Objective(Protocol):
     def more_readable(self) -> Mapping[int, int]:
         """From a mapping to one that reads better, and that the search found level with it."""
 
-    def loss(self, among: Sequence[int], seed: int) -> Loss:
-        """The loss for training the mappings whose indices are in `among`."""
+    def loss(self, mapping_indices: Sequence[int], seed: int) -> Loss:
+        """The loss for training the mappings whose indices are in `mapping_indices`."""
 
     def validate(
-        self, rows: Sequence[int], among: Sequence[int], advance: ProgressCallback
+        self, rows: Sequence[int], mapping_indices: Sequence[int], advance: ProgressCallback
     ) -> list[ValidationResult]:
-        """A result on `rows` for each of the mappings in `among`."""
+        """A result on `rows` for each of the mappings in `mapping_indices`."""
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,8 @@ class PhraseObjective:
     def mapping_count(self) -> int:
         return len(self.mappings)
 
-    def loss(self, among: Sequence[int], seed: int) -> Loss:
-        mappings = [self.mappings[index] for index in among]
+    def loss(self, mapping_indices: Sequence[int], seed: int) -> Loss:
+        mappings = [self.mappings[index] for index in mapping_indices]
         if self.rows.high_shares:
             return pole_loss(self.trainable, self.rows.high_shares, mappings, seed)
         if self.follows_paper:
@@ -86,15 +86,17 @@ class PhraseObjective:
         return contrast_loss(self.trainable, self.labels, mappings, seed)
 
     def validate(
-        self, rows: Sequence[int], among: Sequence[int], advance: ProgressCallback
+        self, rows: Sequence[int], mapping_indices: Sequence[int], advance: ProgressCallback
     ) -> list[ValidationResult]:
-        return [self._result(rows, scores) for scores in self.scores(rows, among, advance)]
+        return [
+            self._result(rows, scores) for scores in self.scores(rows, mapping_indices, advance)
+        ]
 
     def scores(
-        self, rows: Sequence[int], among: Sequence[int], advance: ProgressCallback
+        self, rows: Sequence[int], mapping_indices: Sequence[int], advance: ProgressCallback
     ) -> list[np.ndarray]:
         """[rows, classes] for each mapping, from one prefix tree over all their phrases."""
-        mappings = [[tuple(target) for target in self.mappings[index]] for index in among]
+        mappings = [[tuple(target) for target in self.mappings[index]] for index in mapping_indices]
         targets = list(dict.fromkeys(target for mapping in mappings for target in mapping))
         column = {target: index for index, target in enumerate(targets)}
         every = self.trainable.shared_scores(rows, targets, advance)

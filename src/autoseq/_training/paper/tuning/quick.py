@@ -104,7 +104,9 @@ def tune_quickly(
     seed: int,
 ) -> Tuned:
     parameters = weights.parameters()
-    run = _Run(objective, progress, parameters, partition=partition, schedule=schedule, seed=seed)
+    run = _QuickRun(
+        objective, progress, parameters, partition=partition, schedule=schedule, seed=seed
+    )
     untrained = snapshot(parameters) if _validates_untrained(objective, schedule) else None
     with rounded_steps(objective.trainable.network):
         tuned = run.trained()
@@ -118,7 +120,7 @@ def _validates_untrained(objective: Objective, schedule: Schedule) -> bool:
     return schedule.validates_untrained and len(set(objective.labels)) <= FEW_CLASSES
 
 
-class _Run:
+class _QuickRun:
     def __init__(
         self,
         objective: Objective,
@@ -163,7 +165,7 @@ class _Run:
 
     def _results_after(self, steps: int) -> list[ValidationResult]:
         every = range(self._objective.mapping_count)
-        self._train("Fine-tuning", until=steps, rows=self._partition.train, among=every)
+        self._train("Fine-tuning", until=steps, rows=self._partition.train, mapping_indices=every)
         with self._averaged():
             return self._validate(every)
 
@@ -173,18 +175,25 @@ class _Run:
         return Tuned(mapping, results[mapping], right=right_out_of_sample(results, rule))
 
     def _finished(self, chosen: Tuned) -> Tuned:
-        title, among = "Finishing on the chosen phrases", [chosen.mapping]
-        self._train(title, until=self._schedule.steps, rows=self._partition.final, among=among)
+        title, mapping_indices = "Finishing on the chosen phrases", [chosen.mapping]
+        self._train(
+            title,
+            until=self._schedule.steps,
+            rows=self._partition.final,
+            mapping_indices=mapping_indices,
+        )
         if self._average:
             restore(self._parameters, self._snapshot())
         if self._partition.learns_validation_rows:
             return replace(chosen, trained_further=True)
-        (result,) = self._validate(among)
+        (result,) = self._validate(mapping_indices)
         return Tuned(mapping=chosen.mapping, result=result, right=result.right)
 
-    def _train(self, title: str, *, until: int, rows: list[int], among: Sequence[int]) -> None:
+    def _train(
+        self, title: str, *, until: int, rows: list[int], mapping_indices: Sequence[int]
+    ) -> None:
         steps, seed = range(self._steps_done, until), self._seed + self._steps_done
-        loss = self._objective.loss(among, seed)
+        loss = self._objective.loss(mapping_indices, seed)
         batches = balanced_batches(rows, self._objective.labels, BATCH, seed)
         with self._progress.stage(title, len(steps)) as advance:
             for step in steps:
@@ -194,10 +203,10 @@ class _Run:
                 advance(1)
         self._steps_done = until
 
-    def _validate(self, among: Sequence[int]) -> list[ValidationResult]:
+    def _validate(self, mapping_indices: Sequence[int]) -> list[ValidationResult]:
         rows = self._partition.validation
         with self._progress.stage("Scoring the held-out rows", len(rows)) as advance:
-            return self._objective.validate(rows, among, advance)
+            return self._objective.validate(rows, mapping_indices, advance)
 
     def _snapshot(self) -> Snapshot:
         with self._averaged():

@@ -37,7 +37,7 @@ class Trainer:
         """`names` are the classes' tokens, which a soft prompt starts from."""
         variant, plan = VARIANTS[settings.method], PRESETS[settings.preset].training
         seed = int(settings.seed)
-        self.trainable, weights = _made_trainable(
+        self.trainable, weights = _trainable_and_weights(
             loaded, variant, plan, rows=rows, names=names, seed=seed
         )
         self._paper: PaperTuner | None = None
@@ -60,10 +60,10 @@ class Trainer:
                 tune_quickly, weights=weights, partition=partition, schedule=schedule, seed=seed
             )
 
-    def announce(self, stand_in: Objective, mappings: int) -> None:
+    def announce(self, timed_objective: Objective, mappings: int) -> None:
         """Warn of a long run before it, and before the search that precedes it."""
         if self._paper:
-            self._paper.announce(stand_in, mappings)
+            self._paper.announce(timed_objective, mappings)
 
 
 def trainable_of(loaded: Checkpoint, rows: Sequence[Tokens]) -> Trainable:
@@ -72,7 +72,7 @@ def trainable_of(loaded: Checkpoint, rows: Sequence[Tokens]) -> Trainable:
     return TrainableT5(loaded.network, rows, frozen_layers=0)
 
 
-def _made_trainable(
+def _trainable_and_weights(
     loaded: Checkpoint,
     variant: Variant,
     plan: QuickPlan | None,

@@ -62,12 +62,14 @@ def _blanks(task: BenchTask, rows: Rows) -> list[Blank]:
 
 def _answers(task: BenchTask, record: Record) -> list[str]:
     """Where the task names no column for them, the label does."""
-    return _listed(record[(task.fill or {}).get("answers") or record["label"]])
+    return _listed(record[(task.open_answer or {}).get("answers") or record["label"]])
 
 
 def _candidates(task: BenchTask, record: Record) -> list[str]:
     return [
-        c for column in (task.fill or {}).get("candidates", ()) for c in _listed(record[column])
+        c
+        for column in (task.open_answer or {}).get("candidates", ())
+        for c in _listed(record[column])
     ]
 
 

@@ -9,7 +9,7 @@ from autoseq._training.settings import Ablation
 
 
 @dataclass(frozen=True)
-class Contender:
+class BenchMethod:
     method: str
     # Which of the task's prompts it takes, if any.
     prompt: Literal["manual", "engineered", "null", "found"] | None = None
@@ -25,8 +25,8 @@ class Contender:
         return self.prompt == "found"
 
     def task_for(self, task: BenchTask, has_phrases: bool = False) -> BenchTask | None:
-        """None if the contender does not apply."""
-        if task.fill and (METHODS[self.method].frozen or self.without or self.takes_phrases):
+        """None if the method does not apply."""
+        if task.open_answer and (METHODS[self.method].frozen or self.without or self.takes_phrases):
             return None
         if self.prompt is None or has_phrases:
             return task
@@ -35,23 +35,23 @@ class Contender:
 
 
 _TABULATED = {
-    **{method: Contender(method) for method in METHODS},
-    "manual": Contender("manual", prompt="manual"),
-    "manual-engineered": Contender("manual", prompt="engineered"),
-    "manual-null": Contender("manual", prompt="null"),
-    "pet": Contender("pet", prompt="engineered"),
-    "finetune-full": Contender("finetune", full=True),
-    "autoseq-no-reranking": Contender("autoseq", without="reranking"),
-    "autoseq-no-selection": Contender("autoseq", without="selection"),
+    **{method: BenchMethod(method) for method in METHODS},
+    "manual": BenchMethod("manual", prompt="manual"),
+    "manual-engineered": BenchMethod("manual", prompt="engineered"),
+    "manual-null": BenchMethod("manual", prompt="null"),
+    "pet": BenchMethod("pet", prompt="engineered"),
+    "finetune-full": BenchMethod("finetune", full=True),
+    "autoseq-no-reranking": BenchMethod("autoseq", without="reranking"),
+    "autoseq-no-selection": BenchMethod("autoseq", without="selection"),
 }
 # These tell whether points are lost in the search or in the training.
 _DIAGNOSTIC = {
-    "autoseq-full-beam": Contender("autoseq", without="narrowing"),
-    "autoseq-untrained": Contender("autoseq", without="training"),
-    "mapping": Contender("manual", prompt="found"),
-    "mapping-paper-trial": Contender("manual", prompt="found", without="grid", preset="paper"),
+    "autoseq-full-beam": BenchMethod("autoseq", without="narrowing"),
+    "autoseq-untrained": BenchMethod("autoseq", without="training"),
+    "mapping": BenchMethod("manual", prompt="found"),
+    "mapping-paper-trial": BenchMethod("manual", prompt="found", without="grid", preset="paper"),
 }
-CONTENDERS = _TABULATED | _DIAGNOSTIC
-PAPER_CONTENDERS = [
-    name for name, contender in _TABULATED.items() if not METHODS[contender.method].frozen
+BENCH_METHODS = _TABULATED | _DIAGNOSTIC
+PAPER_METHODS = [
+    name for name, bench_method in _TABULATED.items() if not METHODS[bench_method.method].frozen
 ]
