@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from scipy import linalg
 
 from autoseq._learning.evidence import Evidence, Heads, Teacher, pool_logits
+from autoseq._learning.logistic import standardisation
 from autoseq._learning.recipe import Recipe
-from autoseq._learning.ridge import Ridge
 from autoseq._learning.shares import shift_to_shares
 from autoseq._learning.stacking import Weights
 from autoseq._model.heads import Linear
@@ -17,7 +18,7 @@ class SelfTraining:
     """Regresses each feature on the labels and on the heads' joint guesses, and mixes that in.
 
     Each feature thus learns what the others know. Every fold regresses on the same rows, so one
-    decomposition serves them all.
+    solve serves them all.
     """
 
     def __init__(
@@ -31,12 +32,13 @@ class SelfTraining:
         self._train, self._targets, self._recipe = list(train), targets[list(train)], recipe
         self._teacher = teacher
         self._features = {
-            name: np.vstack([own.features[self._train], own.pool]) for name, own in evidence.items()
+            name: np.vstack([kind.features[self._train], kind.pool], dtype=np.float32)
+            for name, kind in evidence.items()
         }
         self._ridges = {
-            name: Ridge({name: self._features[name]}, recipe.guess_penalty)
-            for name, own in evidence.items()
-            if own.fixed is None
+            name: _FixedRidge(self._features[name], recipe.guess_penalty)
+            for name, kind in evidence.items()
+            if kind.fixed is None
         }
 
     def heads(
@@ -80,10 +82,31 @@ class SelfTraining:
     def _regressed(self, guesses: np.ndarray, weights: Weights) -> Heads:
         # Each class's guesses get the same spread, so that a rare class is not drowned.
         targets = (guesses - guesses.mean(0)) / np.maximum(guesses.std(0), 0.01)
-        return {n: ridge.fit(targets)[n].scaled(weights[n]) for n, ridge in self._ridges.items()}
+        return {n: ridge.fit(targets).scaled(weights[n]) for n, ridge in self._ridges.items()}
 
     def _logits(self, heads: Heads) -> np.ndarray:
-        return np.sum([head(self._features[name]) for name, head in heads.items()], 0)
+        """In 32 bits, since a head in 64 would have every feature converted on each call."""
+        parts = (
+            self._features[n] @ h.weight.T.astype(np.float32) + h.bias for n, h in heads.items()
+        )
+        return np.sum(list(parts), 0)
+
+
+class _FixedRidge:
+    """Ridge regression under one known penalty, which needs a solve and no decomposition."""
+
+    def __init__(self, features: np.ndarray, penalty: float) -> None:
+        self._mean, scale = standardisation(features)
+        inputs = (features - self._mean) * scale
+        is_wide = len(inputs) < inputs.shape[1]
+        gram = inputs @ inputs.T if is_wide else inputs.T @ inputs
+        factor = linalg.cho_factor(gram + penalty * np.eye(len(gram), dtype=gram.dtype))
+        solved = linalg.cho_solve(factor, inputs if is_wide else inputs.T)
+        self._projection = (solved if is_wide else solved.T) * scale  # [rows, width]
+
+    def fit(self, centred_targets: np.ndarray) -> Linear:
+        weight = centred_targets.T.astype(np.float32) @ self._projection
+        return Linear(weight, -weight @ self._mean)
 
 
 def shifted_to_shares(evidence: Mapping[str, Evidence], heads: Heads, shares: np.ndarray) -> Heads:
