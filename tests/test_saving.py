@@ -262,7 +262,7 @@ def test_the_card_describes_the_model_and_keeps_labels_as_text(tiny, tmp_path):
     card = (tmp_path / "m/README.md").read_text()
     assert metadata_load(tmp_path / "m/README.md")["library_name"] == "autoseq"
     assert r"| \[a\](b)\|\<c\> |" in card
-    assert f"Estimated accuracy: {model.estimate_['accuracy']:.0%}" in card
+    assert f"About {model.estimate_['accuracy']:.0%} of the new labels" in card
     assert "| bad | dog | 50% |" in card
     assert "not stated" in card
 
