@@ -1,13 +1,12 @@
 """`autoseq discover`."""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from autoseq._cli import options
-from autoseq._cli.display import as_argument, print_json, program
+from autoseq._cli.display import as_argument, as_arguments, print_json, program
 from autoseq._cli.models import open_model
 from autoseq._core.errors import counted, listing
 from autoseq._core.terminal import TerminalProgress, printable
@@ -125,7 +124,9 @@ def _fill_command(
     for flag, value in (given | {"--sentence-model": sentence_model}).items():
         flags += [flag, value] if value else []
     suffix = format_suffix(source.path)
-    suffix = suffix if suffix in (".xlsx", ".parquet", ".jsonl", ".json", ".tsv") else ".csv"
+    suffix = (
+        suffix if suffix in (".xlsx", ".sav", ".parquet", ".jsonl", ".json", ".tsv") else ".csv"
+    )
     flags += ["--save", "model", "-o", f"filled{suffix}"]
     table, classes = as_argument(source.path), as_argument(codebook)
-    return f"{program()} fill {table} --classes {classes} {printable(shlex.join(flags))}"
+    return f"{program()} fill {table} --classes {classes} {as_arguments(flags)}"
