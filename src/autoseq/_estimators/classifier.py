@@ -10,13 +10,14 @@ from sklearn.base import ClassifierMixin
 
 from autoseq._core.errors import AutoSeqError, counted, listing
 from autoseq._data.array_targets import read_targets
-from autoseq._data.arrays import read_examples, read_texts
+from autoseq._data.arrays import read_examples, read_texts, read_texts_or_nulls
 from autoseq._data.datasets import split_labels
 from autoseq._data.examples import Examples, Label, Text
 from autoseq._data.source import Source
 from autoseq._estimators.base import Estimator, from_pair
 from autoseq._estimators.codebooks import Classes, as_codebook
 from autoseq._estimators.encoded_labels import decoded, encoded_names
+from autoseq._estimators.nulls import skipping_nulls
 from autoseq._estimators.tables import Columns, counted_rows, is_table, path_of
 from autoseq._model.model import Model
 from autoseq._training.settings import ByClass, Shares
@@ -137,7 +138,7 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
             unlabelled += [text for row, text in enumerate(texts) if row not in labelled]
         for more in (not_labelled, pool):
             if more is not None:
-                unlabelled += read_texts(more, train.fields)[1]
+                unlabelled += filter(None, read_texts_or_nulls(more, train.fields))
 
         def known(texts: Any, labels: Any) -> Examples:
             texts, labels, _ = split_labels(texts, labels, is_fitted=True)
@@ -156,6 +157,7 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
             model = replace(model, task=replace(model.task, classes=list(range(len(names)))))
         return self._adopt(model)
 
+    @skipping_nulls(None)
     def predict(self, X: Any, *, other: Label | None = None) -> np.ndarray:
         """Each row's label or, with several a row, its labels as `y` had them: a list or 0/1.
 
@@ -166,7 +168,7 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
 
         A text that the model cannot read gets `other`, an empty list or an empty string. Numbers
         and booleans have no empty value, so it then gets the commonest class. All come with a
-        warning.
+        warning. A null text gets None.
         """
         other, task = self._other(other), self._fitted().task
         predictions = self._predictions(X, labels_only=True)
@@ -180,6 +182,7 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
         is_alike = other is None or type(other) is type(commonest)
         return np.array(answers, dtype=self.classes_.dtype if is_alike else object)
 
+    @skipping_nulls(np.nan)
     def predict_proba(self, X: Any) -> np.ndarray:
         """Probabilities of shape (rows, classes). With several labels a row, each has its own."""
         return self._predictions(X).probabilities
@@ -188,6 +191,7 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
         """The logarithms of `predict_proba`."""
         return np.log(np.maximum(self.predict_proba(X), np.finfo(float).tiny))
 
+    @skipping_nulls(np.nan)
     def decision_function(self, X: Any) -> np.ndarray:
         """Logits of shape (rows, classes) or, for two rival classes, the second's lead.
 
@@ -287,6 +291,7 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
             write_count(path, result, file.name if (file := path_of(X)) else None)
         return result
 
+    @skipping_nulls(False)
     def accept(
         self, X: Any, precision: float | None = None, *, cut_off: float | None = None
     ) -> np.ndarray:
@@ -317,8 +322,9 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
         n : how many to pick
         train : for a loaded model, the labelled table or texts that it was fitted on
         """
-        model, texts = self._with_texts(train), self._texts(X)
-        rows = [row for row, text in enumerate(texts) if all(map(str.strip, text))]
+        model = self._with_texts(train)
+        texts = read_texts_or_nulls(X, model.fields)
+        rows = [row for row, text in enumerate(texts) if text and all(map(str.strip, text))]
         picks = suggest_rows(model, rows, texts.__getitem__, n, 0, self._progress())
         return np.array(picks, dtype=int)
 
