@@ -78,3 +78,12 @@ def test_nothing_past_the_stated_limit_is_read(encoder, texts_read):
         model.predict(["good " * (MOST_BYTES // 5 - 1) + "cats blue"])
     assert "cats" in " ".join(texts_read["sentence"])
     assert "blue" not in " ".join(texts_read["sentence"])
+
+
+def test_a_short_text_of_many_tokens_is_read_whole_and_gets_no_warning(fitted):
+    dense = "1,2;3 " * (fitted._fitted().splitter.whole_bytes // 6)
+    predictions = fitted._fitted().predict_quietly([(dense,)])
+    assert not predictions.shortened.any()
+    assert any(
+        b.get().coverage([(dense,)])[0].shortened for b in fitted._fitted().backbones.values()
+    )

@@ -57,7 +57,8 @@ def test_the_runners_up_never_repeat_other(cli, encoder, table, tmp_path, other)
 
 
 def test_evaluate_scores_other_as_a_class(cli, saved, table):
-    test = table("t.csv", text=[*TEXTS[:2], STRANGE, STRANGE], label=[*LABELS[:2], "none", "good"])
+    unseen = [f"{text} the" for text in TEXTS[:2]]
+    test = table("t.csv", text=[*unseen, STRANGE, STRANGE], label=[*LABELS[:2], "none", "good"])
     result = json.loads(cli("evaluate", saved, test, "--other", "none", "--json")[1])
     assert result["accuracy"] == 0.75
     assert result["classes"]["none"]["precision"] == 0.5

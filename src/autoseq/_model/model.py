@@ -14,9 +14,10 @@ from autoseq._model.backbone import IMPAIRED, UNREADABLE, Backbone, Features
 from autoseq._model.cascade import Cascade, escalation
 from autoseq._model.digests import RowDigests
 from autoseq._model.heads import LinearHead, PhraseHead
+from autoseq._model.hint import HintModel
 from autoseq._model.novelty import NoveltyDetector
 from autoseq._model.pairs import COMPARISONS, comparisons
-from autoseq._model.pieces import Pieces, Splitter
+from autoseq._model.pieces import Pieces, Splitter, covered_pieces
 from autoseq._model.predictions import Predictions
 from autoseq._model.pruning import MARGIN
 from autoseq._model.reference import ReferenceRows
@@ -53,6 +54,8 @@ class Model:
     novelty: NoveltyDetector | None = None
     reference: ReferenceRows | None = None
     cascade: Cascade | None = None
+    # `predict` does not use it. Its callers combine it with the predictions.
+    hint: HintModel | None = None
     kept_rows: Deferred[KeptRows] | None = None
     row_digests: RowDigests | None = None
     # Whether it runs on onnxruntime, with no torch.
@@ -118,8 +121,8 @@ class Model:
     def predict_quietly(
         self, texts: Sequence[Text], advance: ProgressCallback = ignore, margin: float = MARGIN
     ) -> Predictions:
-        pieces = Pieces.of(texts, self.splitter)
-        coverages = [backbone.get().coverage(pieces.texts) for backbone in self.backbones.values()]
+        backbones = [backbone.get() for backbone in self.backbones.values()]
+        pieces, coverages = covered_pieces(texts, self.splitter, backbones)
         unknown = np.array([coverage.unknown_share for coverage in coverages[0]])
         cut = np.any([[coverage.shortened for coverage in own] for own in coverages], 0)
         least_unknown = -pieces.largest(-unknown)

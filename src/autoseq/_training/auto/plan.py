@@ -12,8 +12,9 @@ from autoseq._backbones.reader import Reader, Role
 from autoseq._core.errors import counted, option, warn
 from autoseq._core.progress import ProgressCallback, ignore, rescaled
 from autoseq._data.examples import Text
+from autoseq._model.backbone import Backbone
 from autoseq._model.pairs import COMPARISONS, comparisons
-from autoseq._model.pieces import Pieces, Splitter
+from autoseq._model.pieces import Pieces, Splitter, covered_pieces
 from autoseq._training.job import Job
 
 # The share of a budget that the networks may use. The heads need the rest.
@@ -90,10 +91,10 @@ class RowReader:
         return pieces, encoder.read(pieces.texts, ignore)["sentence"]
 
     def warn_of_long_rows(self, texts: Sequence[Text], limit: str) -> None:
-        pieces = Pieces.of(texts, self.splitter)
+        pieces, coverages = covered_pieces(texts, self.splitter, self._backbones)
         shortened = set(np.flatnonzero(pieces.cut_short).tolist())
-        for reader in self.plan.readers.values():
-            cut = [row.shortened for row in reader.backbone.coverage(pieces.texts)]
+        for coverage in coverages:
+            cut = [row.shortened for row in coverage]
             shortened.update(pieces.rows[np.array(cut, dtype=bool)].tolist())
         if shortened:
             warn(f"Shortened {counted(len(shortened), 'row')} to {limit}.")
@@ -107,8 +108,12 @@ class RowReader:
                 f"{option('method', 'encoder')} is quicker."
             )
 
+    @property
+    def _backbones(self) -> list[Backbone]:
+        return [reader.backbone for reader in self.plan.readers.values()]
+
     def _features(self, texts: Sequence[Text], advance: ProgressCallback) -> RowFeatures:
-        pieces, found = Pieces.of(texts, self.splitter), RowFeatures()
+        pieces, found = covered_pieces(texts, self.splitter, self._backbones)[0], RowFeatures()
         slowest = self.plan.slowest
         with rescaled(advance, len(texts)) as progress:
             for name, reader in self.plan.readers.items():
