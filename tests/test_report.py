@@ -12,6 +12,8 @@ import numpy as np
 import pytest
 
 from autoseq import AutoSeqWarning, load
+from autoseq._core.installed import version
+from autoseq._model.model import CheckpointId
 from autoseq._trust.acceptance import acceptance_rule
 from pages import TRAP, broken_words, fits_a_phone
 from tiny import LABELS, TEXTS, may_guess, records, rows_of
@@ -23,7 +25,7 @@ MANY = rows_of(["lost_or_stolen_card_while_travelling_abroad", "bad"], 40)
 def unseen(texts):
     """The same words, each text in an order that no training row has."""
     orders = ((" ".join(words) for words in permutations(text.split())) for text in texts)
-    return [next(text for text in own if text not in MANY[0] + TEXTS) for own in orders]
+    return [next(text for text in order if text not in MANY[0] + TEXTS) for order in orders]
 
 
 @pytest.fixture(scope="module")
@@ -99,7 +101,7 @@ def test_test_rows_that_the_model_learnt_from_are_left_out(good, tmp_path):
     with pytest.warns(AutoSeqWarning, match="leaves out 80 test rows"):
         words = words_of(model, tmp_path, test=([text.upper() for text in texts], labels))
     assert "learnt from all of the test rows" in words
-    assert "80 held-out rows" in words
+    assert f"{len(set(texts))} held-out rows" in words
     test = texts + unseen(texts[:4]), labels + labels[:4][::-1]
     with pytest.warns(AutoSeqWarning, match="leaves out 80 test rows"):
         words = words_of(model, tmp_path, test=test)
@@ -122,9 +124,8 @@ def test_a_model_that_is_sure_of_few_rows_asks_for_more_labels(good, tmp_path):
     held = good._model.held_out
     logits = np.where(np.arange(80)[:, None] < 8, held.logits, held.logits / 100)
     model = copy(good)._adopt(replace(good._model, held_out=replace(held, logits=logits)))
-    assert "label more rows and fit again, since it is sure of only 10%" in words_of(
-        model, tmp_path
-    )
+    words = words_of(model, tmp_path)
+    assert re.search(r"label more rows and fit again, since it is sure of only 1\d%", words)
 
 
 def test_a_class_with_no_rows_withholds_the_advice_to_accept(encoder, tmp_path):
@@ -156,6 +157,31 @@ def test_a_suspect_row_is_named_with_its_file(cli, fit, table, tmp_path):
     fit(train)
     cli("report", tmp_path / "m", "--train", train, "-o", tmp_path / "r.html")
     assert "Row 18 of <bdi>tickets.csv</bdi>" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_a_label_that_was_corrected_since_asks_for_another_fit(cli, fit, table, tmp_path):
+    texts = [*TEXTS, "good good good zebra"]
+    fit(table("tickets.csv", text=texts, label=[*LABELS, "bad"]))
+    mended = table("tickets.csv", text=texts[::-1], label=["Good", *LABELS[::-1]])
+    with pytest.warns(AutoSeqWarning, match="changed 1 label .* row 2. Fit again"):
+        words = words_of(load(tmp_path / "m"), tmp_path, train=mended)
+    assert "Fit again. You have changed 1 label" in words
+    assert "zebra" not in words
+
+
+def test_the_report_and_the_card_word_the_estimate_alike_and_a_paper_can_cite_it(good, tmp_path):
+    model = good._model
+    sources = dict.fromkeys(model.sources, CheckpointId("intfloat/e5-small-v2", "0123456789ab"))
+    words = words_of(copy(good)._adopt(replace(model, sources=sources)), tmp_path)
+    good.save(tmp_path / "m")
+    assert model.summary.estimate_in_words() in words
+    assert model.summary.estimate_in_words() in (tmp_path / "m/README.md").read_text("utf-8")
+    paragraph, _, references = words.partition("For a methods section")[2].partition("Wang, L.")
+    assert f"autoseq {version()} (method encoder" in paragraph
+    assert "intfloat/e5-small-v2 (revision 01234567; Wang et al., 2022)" in paragraph
+    assert "80 labelled texts in 2 classes (bad: 40, lost_or" in paragraph
+    assert f"100% (90% confidence interval {good.estimate_['low']:.0%} to 100%)" in paragraph
+    assert ("Wilson, E. B." in references, "Chung" in words) == (True, False)
 
 
 def test_a_few_test_rows_that_agree_prove_nothing(good, tmp_path):

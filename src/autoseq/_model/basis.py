@@ -11,7 +11,7 @@ Estimate = dict[str, float]
 # This many random checks give a range of about ten points either way.
 USUAL_CHECKS = 50
 
-_CHECK = f"run `autoseq fill` with `--check {USUAL_CHECKS}` and answer every row that it draws"
+_CHECK = f"run `fill --check {USUAL_CHECKS}` and answer every row that it draws"
 _NO_ESTIMATE = {
     "unlike": "There is no estimate of how many new labels are right, since the rows that you "
     f"labelled are unlike the other rows. To get one, {_CHECK}.",

@@ -65,6 +65,11 @@ class Summary:
     basis: Basis | None = None
     # The share of the right held-out answers that are so only because those rows chose the mapping.
     optimism: float = 0.0
+    # The training rows of each class, and by how they came to be labelled.
+    class_labels: list[int] = field(default_factory=list)
+    selections: dict[str, int] = field(default_factory=dict)
+    # Of autoseq, and then of the libraries that did the arithmetic.
+    versions: dict[str, str] = field(default_factory=dict)
 
     @property
     def prior_shares(self) -> list[float]:
@@ -120,3 +125,5 @@ class KeptRows:
     # For each row, the indices of its classes.
     label_sets: list[list[int]]
     numbers: list[int]
+    # The rows that have another label in the table that gave the texts back.
+    relabelled: list[int] = field(default_factory=list)

@@ -1,6 +1,8 @@
 """What a fit records of itself."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from importlib import metadata
 from os import fspath
 from typing import Any
 
@@ -12,6 +14,7 @@ from autoseq._model.summary import HeldOut, Summary
 from autoseq._model.tasks import Task
 from autoseq._tables.cells import as_text
 from autoseq._training.job import Job
+from autoseq._training.methods import METHODS
 
 
 def held_out(job: Job, rows: Sequence[int], logits: np.ndarray) -> HeldOut:
@@ -53,8 +56,16 @@ def summarise(
         optimism=optimism,
         class_shares=list(class_shares),
         licences={s.name: licence_of(s.name) for s in sources.values() if s.name},
+        class_labels=(task.targets(job.train) == 1).sum(0).tolist() if task.has_classes else [],
+        selections=dict(Counter(selection.value for selection in job.train.selections or ())),
+        versions=_versions(job),
         **facts,
     )
+
+
+def _versions(job: Job) -> dict[str, str]:
+    runtime = "onnxruntime" if METHODS[job.settings.method].frozen else "torch"
+    return {name: metadata.version(name) for name in ("autoseq", runtime, "numpy", "scipy")}
 
 
 def _options(job: Job) -> dict[str, Any]:

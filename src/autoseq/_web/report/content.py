@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from autoseq._model.estimates import Estimate
+from autoseq._model.basis import Estimate, figure_in_words
 from autoseq._model.metrics import CALIBRATION_BINS, calibration_error, confidence_bins
 from autoseq._model.model import Model
 from autoseq._model.summary import PART_NAMES, reranked
 from autoseq._tables.cells import as_text
 from autoseq._training.methods import methods_taking
 from autoseq._trust.acceptance import PRECISIONS, Curve
-from autoseq._trust.audit import audit
+from autoseq._trust.audit import Finding, audit
 from autoseq._trust.evaluation import class_figures
+from autoseq._web.report.methods import methods_of
 from autoseq._web.report.mistakes import SHOWN_MISTAKES, surest_mistakes
 from autoseq._web.report.promises import promise_of
 from autoseq._web.report.scored import Scored
@@ -26,7 +27,8 @@ CONTRADICTION = 0.05
 def report_content(model: Model, scored: Scored | None) -> dict[str, Any]:
     summary, names = model.summary, [as_text(name) for name in model.classes]
     phrases = dict(zip(names, summary.phrases, strict=True))
-    estimate = _score(summary.estimate)
+    estimate, kept = _score(summary.estimate), model.kept
+    relabelled = [kept.numbers[row] for row in kept.relabelled] if kept else []
     content: dict[str, Any] = {
         "summary": summary,
         "fields": model.fields,
@@ -35,10 +37,13 @@ def report_content(model: Model, scored: Scored | None) -> dict[str, Any]:
         "takes_phrases": summary.method in methods_taking("phrases"),
         "phrases_file": json.dumps(phrases, indent=2, ensure_ascii=False),
         "parts": {PART_NAMES.get(part, part): share for part, share in summary.parts.items()},
-        "audit": audit(model),
+        "audit": _still_open(audit(model), relabelled),
+        "relabelled": relabelled,
+        "methods": methods_of(model),
         "holds_text": model.kept is not None,
         "judged": len(model.held_out),
         "estimate": estimate,
+        "figure": summary.estimate and figure_in_words(summary.estimate),
         "score": estimate,
         "rows": 0,
         "is_test": False,
@@ -47,10 +52,23 @@ def report_content(model: Model, scored: Scored | None) -> dict[str, Any]:
     if scored is None:
         return content
     content |= _findings(model, scored)
-    if scored.is_test and (test := _score(scored.score())):
+    if scored.is_test and (test := _score(test_score := scored.score())):
+        content["methods"] = methods_of(model, test_score, len(scored))
         floor = max(estimate["low"], estimate["value"] - CONTRADICTION) if estimate else 0
         content |= {"score": test, "is_test": True, "contradicted": test["high"] < floor}
     return content
+
+
+def _still_open(found: dict[str, list[Finding]], relabelled: list[int]) -> dict[str, list[Finding]]:
+    """Leave out the findings on training rows whose labels the user has changed since."""
+
+    def is_open(row: Finding) -> bool:
+        return row["table"] != "training" or row["row"] not in relabelled
+
+    return found | {
+        "suspects": list(filter(is_open, found["suspects"])),
+        "conflicts": [group for group in found["conflicts"] if all(map(is_open, group["rows"]))],
+    }
 
 
 def _findings(model: Model, scored: Scored) -> dict[str, Any]:

@@ -16,7 +16,8 @@ NEIGHBOUR_ROWS = 5000
 
 
 def surest_mistakes(model: Model, scored: Scored) -> list[dict[str, Any]]:
-    wrong = np.flatnonzero(~scored.right & ~scored.predictions.unreadable)
+    is_relabelled = np.isin(scored.indices or -1, model.kept.relabelled if model.kept else [])
+    wrong = np.flatnonzero(~scored.right & ~scored.predictions.unreadable & ~is_relabelled)
     worst = wrong[np.argsort(-scored.confidence[wrong], kind="stable")[:MOST_MISTAKES]].tolist()
     nearest = _neighbours(model, scored, worst[:SHOWN_MISTAKES])
     return [
@@ -44,6 +45,7 @@ def _neighbours(model: Model, scored: Scored, rows: list[int]) -> list[list[Find
     if kept is None or scored.texts is None or not rows:
         return [[] for _ in rows]
     with_texts = (row for row in range(model.summary.training_rows) if kept.texts[row])
+    with_texts = (row for row in with_texts if row not in kept.relabelled)
     known = sample(with_texts, NEIGHBOUR_ROWS, 0)
     blank = ("",) * len(model.fields.text_names)
     texts = [scored.texts[row] or blank for row in rows] + [kept.texts[index] for index in known]
