@@ -167,11 +167,12 @@ def test_typed_labels_come_back_typed(cli, fit, table, tmp_path, suffix):
 
 def test_evaluate_agrees_with_the_estimator(cli, saved, table):
     labels = ["bad"] * 5 + LABELS[5:]
-    out = cli("evaluate", saved, table("t.tsv", text=TEXTS, label=labels), "--json")[1]
-    result, predicted = json.loads(out), load(saved).predict(TEXTS)
+    unseen = [f"{text} the" for text in TEXTS]
+    out = cli("evaluate", saved, table("t.tsv", text=unseen, label=labels), "--json")[1]
+    result, predicted = json.loads(out), load(saved).predict(unseen)
     assert result["accuracy"] == np.mean(predicted == np.array(labels)) < 1
     assert result["macro_f1"] == pytest.approx(f1_score(labels, predicted, average="macro"))
-    confidence, right = load(saved).predict_proba(TEXTS).max(1), predicted == np.array(labels)
+    confidence, right = load(saved).predict_proba(unseen).max(1), predicted == np.array(labels)
     tenths = np.minimum(confidence // 0.1, 9)
     gaps = [abs((confidence - right)[tenths == tenth].sum()) for tenth in range(10)]
     assert result["ece"] == pytest.approx(sum(gaps) / len(labels), abs=1e-6)

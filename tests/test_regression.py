@@ -43,7 +43,9 @@ def test_it_learns_stays_in_range_and_reloads(checkpoint, tmp_path, method):
     assert 1 <= predicted.min() < predicted.max() <= 4
     assert list(model.phrases_) == ["low", "high"]
     assert model.estimate_["pearson"] > 0.5
-    assert model.evaluate(TEXTS, VALUES)["mae"] == pytest.approx(np.abs(predicted - VALUES).mean())
+    unseen = [f"{text} the" for text in TEXTS]
+    errors = np.abs(model.predict(unseen) - VALUES)
+    assert model.evaluate(unseen, VALUES)["mae"] == pytest.approx(errors.mean())
     model.save(tmp_path / "m")
     loaded = load(tmp_path / "m")
     assert isinstance(loaded, AutoSeqRegressor)
@@ -94,6 +96,7 @@ def test_the_flag_overrules_the_labels(table):
 def test_the_commands(cli, fit, table, tmp_path):
     data, model = table("t.csv", text=TEXTS, label=VALUES), tmp_path / "m"
     assert "pearson" in json.loads(fit(data, "--dev", data, "--json")[1])["estimate"]
+    data = table("new.csv", text=[f"{text} the" for text in TEXTS], label=VALUES)
     rows = records(cli("predict", model, data)[1])
     assert list(rows[0]) == ["text", "label", "prediction"]
     expected = pearsonr([float(row["prediction"]) for row in rows], VALUES)[0]

@@ -1,12 +1,12 @@
 """`autoseq report`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from autoseq._cli import options
+from autoseq._cli.display import as_arguments
 from autoseq._cli.models import open_model, other_class, with_texts
 from autoseq._core.terminal import TerminalProgress
 from autoseq._data.source import Source
@@ -53,4 +53,4 @@ def _predict_command(model_dir: str, table: Source, other: str | None) -> str:
     given = {"--sheet": table.sheet, "--encoding": table.encoding, "--other": other}
     flags += [(flag, value) for flag, value in given.items() if value is not None]
     words = [model_dir, str(table.path), *(word for pair in flags for word in pair)]
-    return f"autoseq predict {shlex.join(words)}"
+    return f"autoseq predict {as_arguments(words)}"
