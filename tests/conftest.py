@@ -3,6 +3,7 @@ import re
 import shutil
 import signal
 import warnings
+from dataclasses import replace
 
 import pytest
 import torch
@@ -11,7 +12,9 @@ from threadpoolctl import threadpool_limits
 
 from autoseq import AutoSeqClassifier, AutoSeqWarning
 from autoseq._backbones.sentence.bert import BertSentenceEncoder
+from autoseq._backbones.sentence.graph_encoder import GraphSentenceEncoder
 from autoseq._backbones.t5.backbone import T5Backbone
+from autoseq._backbones.t5.graph_backbone import GraphT5
 from autoseq._cli.app import main
 from autoseq._core.errors import speaking_of_flags
 from autoseq._tables.writing import write_table
@@ -192,7 +195,7 @@ def no_model_loads(monkeypatch):
 
 @pytest.fixture
 def texts_read(monkeypatch):
-    """The texts that reach each of the two networks."""
+    """The texts that reach each of the two networks' last layers, on either runtime."""
     seen = {"t5": [], "sentence": []}
 
     def watch(name, backbone):
@@ -204,6 +207,20 @@ def texts_read(monkeypatch):
 
         monkeypatch.setattr(backbone, "read", watched)
 
-    watch("t5", T5Backbone)
-    watch("sentence", BertSentenceEncoder)
+    def watched_start(self, texts, advance):
+        started = start(self, texts, advance)
+
+        def finish(rows, advance):
+            if self.early_features:  # otherwise it calls `read`
+                seen["sentence"].extend(" ".join(texts[row]) for row in rows)
+            return started.finish(rows, advance)
+
+        return replace(started, finish=finish)
+
+    for backbone in (T5Backbone, GraphT5):
+        watch("t5", backbone)
+    for backbone in (BertSentenceEncoder, GraphSentenceEncoder):
+        watch("sentence", backbone)
+    start = GraphSentenceEncoder.start
+    monkeypatch.setattr(GraphSentenceEncoder, "start", watched_start)
     return seen

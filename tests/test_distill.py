@@ -19,7 +19,7 @@ from autoseq._model.summary import HeldOut
 from autoseq._model.tasks import MultiLabel, SingleLabel
 from autoseq._training.student import encoders, tuning
 from autoseq._training.student.held_out_logits import students_held_out
-from tiny import CPU, LABELS, TEXTS, records
+from tiny import LABELS, TEXTS, records
 
 POOL = [
     f"{' '.join([word] * count)} {first} {second}"
@@ -69,7 +69,7 @@ def test_a_token_table_is_offered_where_it_keeps_up(
 
 @pytest.mark.parametrize("layers", [0, 1, 9])
 def test_the_lowest_layers_give_the_librarys_hidden_states(sentence_model, layers):
-    encoder = open_bert_encoder(sentence_model, CPU).lowest(layers)
+    encoder = open_bert_encoder(sentence_model, "cpu").lowest(layers)
     tokens = torch.tensor(encoder.tokenizer.tokens([(TEXTS[0],)]))
     states = AutoModel.from_pretrained(sentence_model)(tokens, output_hidden_states=True)
     wanted = torch.nn.functional.normalize(states.hidden_states[: layers + 1][-1].mean(1))
@@ -91,7 +91,7 @@ def test_a_small_pool_and_the_teachers_own_folder_are_refused(cli, saved, fitted
     ],
 )
 def test_a_step_follows_the_gradient_of_the_tasks_loss(sentence_model, task, loss):
-    encoder, texts = open_bert_encoder(sentence_model, CPU), [(text,) for text in TEXTS]
+    encoder, texts = open_bert_encoder(sentence_model, "cpu"), [(text,) for text in TEXTS]
     rng = np.random.default_rng(0)
     targets = task.probabilities(rng.normal(size=(len(texts), 2)))
     start = Linear(rng.normal(size=(2, encoder.widths["sentence"])), np.zeros(2))

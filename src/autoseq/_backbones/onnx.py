@@ -1,6 +1,5 @@
-"""What every exported backbone shares: onnxruntime, with no torch."""
+"""Graphs that PyTorch traced: the exports of releases up to 0.5, and of other sentence encoders."""
 
-import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from autoseq._backbones.graphs.graph import onnxruntime, session_options
 from autoseq._core.batching import Tokens
-from autoseq._core.errors import AutoSeqError
 from autoseq._model.backbone import Backbone, Files, Saved
 
 # Small batches of like length waste little on padding, which these graphs do compute.
@@ -21,26 +20,11 @@ class Exported(Backbone):
 
     kind: str
 
-    def __init__(self, files: Files, settings: dict[str, Any], device: str | None) -> None:
-        if device not in (None, "auto", "cpu"):
-            raise AutoSeqError(
-                f"An exported model runs on the CPU. For {device!r}, use its source."
-            )
+    def __init__(self, files: Files, settings: dict[str, Any]) -> None:
         self._files, self._settings = files, settings
 
     def open_graph(self, name: str) -> Any:
-        # onnxruntime reads this as it is imported, and otherwise sends usage data.
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4
-        # As torch does, so that a Ray worker keeps to its one core.
-        if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
-            options.intra_op_num_threads = int(threads)
-        # Graphs take turns, so one's idle threads must not spin on the cores that the next needs.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        options = session_options()
         if f"{name}.data" in self._files.names:  # a graph over 2 GB keeps its weights beside it
             with self._files.reading(f"{name}.data") as file:
                 weights = np.fromfile(file, dtype=np.uint8)
@@ -48,7 +32,7 @@ class Exported(Backbone):
                 [f"{name}.data"], [weights], [len(weights)]
             )
         with self._files.reading(name) as file:
-            return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+            return onnxruntime().InferenceSession(file, options, providers=["CPUExecutionProvider"])
 
     def save(self, folder: Path) -> Saved:
         for name in self._files.names:
@@ -61,7 +45,7 @@ class Exported(Backbone):
         return self.save(folder)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._files, self._settings, None)
+        return type(self), (self._files, self._settings)
 
 
 def padded(rows: Sequence[Tokens]) -> dict[str, np.ndarray]:

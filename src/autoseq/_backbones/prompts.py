@@ -1,14 +1,14 @@
 """A prompt in a model folder, for the backbones that fill in a template."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import Any
 
 from tokenizers import Tokenizer
 
 from autoseq._backbones.text.masked import MaskedPrompt, MaskedVocabulary
-from autoseq._backbones.text.prompt import Phrase, Prompt
+from autoseq._backbones.text.prompt import Phrase, Prompt, as_typed
 from autoseq._backbones.text.template import Template
 from autoseq._backbones.text.vocabulary import Vocabulary
 from autoseq._data.examples import Text
@@ -18,7 +18,26 @@ TOKENIZER = "tokenizer.json"
 
 
 def prompt_coverage(prompt: Prompt, texts: Sequence[Text]) -> list[Coverage]:
-    return [Coverage(row.shortened, row.unknown_share) for row in map(prompt.encode, texts)]
+    template, is_plain = prompt.template, prompt.vocabulary.plain_text.fullmatch
+    wording = [
+        part for part in (*template.before, *(template.after or ())) if isinstance(part, str)
+    ]
+    # In bytes, of which each is at most a token. Each part may add a word start, or a mask.
+    room = prompt.max_tokens - sum(len(part.encode()) + 1 for part in wording) - 4
+
+    def coverage(text: Text) -> Coverage:
+        fields = [as_typed(field) for field in text]
+        if sum(len(fields[f]) + 1 for f in template.fields) <= room and all(map(is_plain, fields)):
+            return Coverage(shortened=False, unknown_share=0.0)
+        row = prompt.encode(text)
+        return Coverage(row.shortened, row.unknown_share)
+
+    return [coverage(text) for text in texts]
+
+
+def prompt_recipe(prompt: Prompt, phrases: Sequence[Phrase], feature: str) -> tuple[object, ...]:
+    targets = [phrase.tokens for phrase in phrases] if feature == "phrases" else None
+    return feature, astuple(prompt.template), prompt.max_tokens, targets
 
 
 def save_prompt(prompt: Prompt, phrases: Sequence[Phrase], folder: Path) -> dict[str, Any]:

@@ -14,7 +14,12 @@ from typing import Annotated, Any
 import typer
 
 from autoseq._cli.commands import COMMANDS, CommandsByJob
-from autoseq._core.errors import AutoSeqError, AutoSeqWarning, speaking_of_flags
+from autoseq._core.errors import (
+    AutoSeqError,
+    AutoSeqWarning,
+    explaining_a_full_gpu,
+    speaking_of_flags,
+)
 from autoseq._core.extras import explaining_missing_libraries
 from autoseq._core.installed import version
 from autoseq._core.terminal import printable
@@ -63,7 +68,7 @@ def main(arguments: list[str] | None = None) -> None:
         warnings.simplefilter("always", AutoSeqWarning)
         warnings.showwarning = show_once
         try:
-            with explaining_missing_libraries():
+            with explaining_missing_libraries(), explaining_a_full_gpu():
                 app(arguments, prog_name="autoseq")
         except (AutoSeqError, OSError) as error:
             print(f"error: {printable(error)}", file=sys.stderr)

@@ -52,7 +52,9 @@ def distill(
     check_destination(output)
     if output.exists() and output.samefile(folder.path):
         raise AutoSeqError(f"A student cannot replace its teacher, {output}. Name another folder.")
-    teacher = with_texts(load_model(folder, None if folder.exported else device), train, encoding)
+    teacher = with_texts(
+        load_model(folder, None if folder.runs_on_cpu else device), train, encoding
+    )
     source = Source(pool, text or (), encoding=encoding, sheet=sheet)
     texts = read_unlabelled(source, teacher.fields, SAMPLED_ROWS, seed)
     student = workflow.distill(teacher, texts, seed, device, TerminalProgress(), token_table)

@@ -45,6 +45,20 @@ def speaking_of_flags() -> Iterator[None]:
         _SPEAKS_OF_FLAGS.reset(token)
 
 
+@contextmanager
+def explaining_a_full_gpu() -> Iterator[None]:
+    """Also a decorator. CUDA's error has a class of its own, but that of MPS has only its words."""
+    try:
+        yield
+    except RuntimeError as error:
+        if type(error).__name__ != "OutOfMemoryError" and "out of memory" not in str(error):
+            raise
+        raise AutoSeqError(
+            "The GPU has too little free memory for the model. Close other programs that use it, "
+            f"or choose {option('device', 'cpu')}."
+        ) from error
+
+
 def cause_of(error: BaseException) -> str:
     """A library's error as one clause of our own message."""
     return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")

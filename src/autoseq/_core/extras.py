@@ -66,8 +66,3 @@ def _not_installed(purpose: str, module: str, extra: str) -> AutoSeqError:
         f"{purpose} needs {module}, which comes with the extra {extra!r}. "
         f"In autoseq's checkout, run: pip install {quote}.[{extra}]{quote}"
     )
-
-
-def require(purpose: str, extra: str | None, *libraries: str) -> None:
-    if extra:
-        require_extra(purpose, extra)

@@ -89,17 +89,13 @@ class Backbone(ABC):
         """Read the lower layers alone. A network that cannot stop early has no early features."""
         return Started({}, lambda rows, advance: self.read([texts[row] for row in rows], advance))
 
-    def has_read(self, texts: Sequence[Text]) -> np.ndarray:
-        """[rows]: whether a row's features are in the cache, so that `read` would cost nothing."""
-        return np.zeros(len(texts), dtype=bool)
-
     def exact(self) -> AbstractContextManager[None]:
         """In the block it computes in float32 on the CPU, as `export` needs and its copy does."""
         return nullcontext()
 
     def export(self, folder: Path, int8: bool) -> Saved:
-        """Save a backbone that gives the same features on onnxruntime."""
-        raise AutoSeqError("This model's network cannot be exported. Use it with PyTorch.")
+        """Save a backbone that gives the same features on onnxruntime. One in 8 bits stays so."""
+        raise AutoSeqError("This model's network cannot be exported. Use the model as it is.")
 
     def score_phrases(
         self, texts: Sequence[Text], query: PhraseQuery, advance: ProgressCallback

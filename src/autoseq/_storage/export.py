@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from autoseq._core.errors import AutoSeqError, counted, option, warn
-from autoseq._core.extras import require
 from autoseq._core.progress import Progress
 from autoseq._data.examples import Text
 from autoseq._model.backbone import Backbone, Saved
@@ -56,15 +55,13 @@ def _check_exportable(model: Model, folder: Path) -> None:
     if method not in METHODS:
         raise AutoSeqError(
             f"A model fitted with the method {method!r} cannot be exported. "
-            f"Fit with one of {', '.join(METHODS)}, or use this folder as it is, with PyTorch."
+            f"Fit with one of {', '.join(METHODS)}, or use this folder as it is."
         )
     check_destination(folder)
     if (folder / MANIFEST).exists() and not open_folder(folder).exported:
         raise AutoSeqError(
             f"An export cannot replace the fitted model {folder}. Name another folder."
         )
-    if not model.exported:
-        require("Exporting", None, "onnx", "onnxscript")
 
 
 def _rows_to_check(model: Model) -> list[Text]:

@@ -34,6 +34,12 @@ class ModelFolder:
 
     @property
     def exported(self) -> bool:
+        is_fitted = any(e.kind.endswith("-graph") for e in self.manifest.backbones.values())
+        return self.runs_on_cpu and (not is_fitted or self.manifest.fit.method == "distill")
+
+    @property
+    def runs_on_cpu(self) -> bool:
+        """Whether its networks are graphs, of which a GPU can run none."""
         return all(entry.runtime == "onnx" for entry in self.manifest.backbones.values())
 
 

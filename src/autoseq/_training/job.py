@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
+from autoseq._backbones.runtime import runtime_for
 from autoseq._backbones.text.template import Template, parse_template
 from autoseq._core.errors import AutoSeqError, listing, option
-from autoseq._core.extras import require
+from autoseq._core.extras import require_extra
 from autoseq._core.progress import Progress
 from autoseq._data.class_names import class_finder
 from autoseq._data.examples import Codebook, Examples, Label, Text
@@ -71,7 +72,7 @@ class Job:
     @property
     def example_rows(self) -> tuple[list[Text], list[int]]:
         """The examples as rows of one text, and the class of each."""
-        rows = [((text,), index) for index, own in self.examples.items() for text in own]
+        rows = [((text,), index) for index, texts in self.examples.items() for text in texts]
         return [text for text, _ in rows], [index for _, index in rows]
 
     @cached_property
@@ -108,7 +109,7 @@ def plan_job(
     pool: Sequence[Text] = (),
     codebook: Codebook | None = None,
 ) -> Job:
-    require("Fitting", None, "torch", "transformers")
+    _require_libraries(settings, len(train))
     classes, template = train.classes, settings.template
     if train.span and (pool or settings.class_shares is not None):
         raise AutoSeqError("Regression has no class shares. Leave out the shares and the pool.")
@@ -135,6 +136,17 @@ def plan_job(
         has_codebook=codebook is not None,
         examples=_examples(codebook, train, dev) if codebook and codebook.examples else {},
     )
+
+
+def _require_libraries(settings: Settings, rows: int) -> None:
+    """Those that the settings alone call for. A checkpoint may turn out to need PyTorch too."""
+    if not METHODS[settings.method].frozen:
+        require_extra(f"The method {settings.method!r}", "train")
+    if settings.search_model:
+        require_extra(option("search_model"), "train")
+    if settings.preset == "thorough" and rows >= settings.recipe.tuning_rows:
+        require_extra(f"{option('preset', 'thorough')}, which tunes a network,", "train")
+    runtime_for(settings.device)
 
 
 def _examples(codebook: Codebook, train: Examples, dev: Examples | None) -> dict[int, list[str]]:

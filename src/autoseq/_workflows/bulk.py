@@ -42,12 +42,12 @@ def local_predictor(model: Model) -> Predictor:
 
 
 def on_cluster(address: str, folder: ModelFolder, device: str | None) -> Predictor:
-    device = "cpu" if folder.exported else device
+    device = "cpu" if folder.runs_on_cpu else device
     where = folder.path.resolve(), model_digest(folder), device
 
     def predict(chunks: Chunks, advance: ProgressCallback) -> Iterator[Predictions]:
         with connected(address, device) as cluster:
-            for result in cluster.in_order(_predict_remotely, ((*where, own) for own in chunks)):
+            for result in cluster.in_order(_predict_remotely, ((*where, rows) for rows in chunks)):
                 advance(len(result))
                 yield result
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from autoseq._core.errors import AutoSeqError, counted, option, warn
-from autoseq._core.extras import require
+from autoseq._core.extras import require_extra
 from autoseq._core.progress import Progress
 from autoseq._data.examples import Text
 from autoseq._data.sampling import distinct_sample
@@ -33,7 +33,7 @@ def distill(
     progress: Progress,
     token_table: bool = False,
 ) -> "Student":
-    require("Distilling", None, "torch", "onnx", "onnxscript")
+    require_extra("Distilling", "train")
     teacher = with_texts_among(teacher, pool)
     unlabelled = (text for text in pool if not teacher.was_labelled(text))
     texts = distinct_sample(unlabelled, POOL_ROWS, seed)

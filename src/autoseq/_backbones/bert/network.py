@@ -1,35 +1,28 @@
 """BERT and RoBERTa, on packed rows. Weights keep their transformers names."""
 
-import json
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 import torch
-from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn import functional
 
-from autoseq._backbones.pytorch.hardware import PLAIN_CPU, Hardware, choose_hardware, room_on
+from autoseq._backbones.bert.shape import BertShape
+from autoseq._backbones.graphs.checkpoint import load_tokenizer as load_tokenizer
+from autoseq._backbones.graphs.checkpoint import read_json
+from autoseq._backbones.pytorch.hardware import PLAIN_CPU, Hardware, choose_hardware
 from autoseq._backbones.pytorch.packing import Packing
 from autoseq._backbones.pytorch.weights import WEIGHTS, read_weights
 from autoseq._core.batching import Tokens
+from autoseq._core.errors import explaining_a_full_gpu
 from autoseq._core.hub import model_file
 from autoseq._model.backbone import Files
 
 DROPOUT = 0.1
 _WORDS = "embeddings.word_embeddings.weight"
-
-
-@dataclass(frozen=True)
-class BertShape:
-    layers: int
-    heads: int
-    epsilon: float
-    # RoBERTa counts positions from past its padding token.
-    first_position: int = 0
 
 
 class Bert(nn.Module):
@@ -46,14 +39,16 @@ class Bert(nn.Module):
 
     def move(self, hardware: Hardware) -> None:
         self.hardware, self.device = hardware, hardware.device
-        with room_on(hardware.device):
+        with explaining_a_full_gpu():
             self.to(hardware.device, torch.float32)
 
     def lowest(self, layers: int) -> "Bert":
         """A network of these layers alone, which shares their weights."""
         dropped = tuple(f"encoder.layer.{layer}." for layer in range(layers, self.shape.layers))
         kept = {
-            name: own.data for name, own in self.weights.items() if not name.startswith(dropped)
+            name: weight.data
+            for name, weight in self.weights.items()
+            if not name.startswith(dropped)
         }
         return Bert(replace(self.shape, layers=min(layers, self.shape.layers)), kept, self.hardware)
 
@@ -122,15 +117,7 @@ class Bert(nn.Module):
 
 def load_bert(name: str, family: str, hardware: Hardware) -> Bert:
     """A published checkpoint of the `family` "bert" or "roberta"."""
-    config = json.loads(model_file(name, "config.json").read_bytes())
-    if (config["model_type"], config.get("hidden_act")) != (family, "gelu"):
-        raise ValueError(f"it is a {config['model_type']} model, and a {family} is needed here")
-    shape = BertShape(
-        config["num_hidden_layers"],
-        config["num_attention_heads"],
-        config["layer_norm_eps"],
-        config["pad_token_id"] + 1 if family == "roberta" else 0,
-    )
+    shape = BertShape.of(read_json(name, "config.json"), family)
     stored = read_weights(model_file(name, "model.safetensors"))
     weights = {key.removeprefix(f"{family}."): weight for key, weight in stored.items()}
     used = {
@@ -148,7 +135,3 @@ def read_bert(files: Files, shape: dict[str, Any], device: str | None) -> Bert:
         network = Bert(sizes, read_weights(file), PLAIN_CPU)
     network.move(hardware)  # outside the block, since a full GPU is no fault of the file
     return network
-
-
-def load_tokenizer(name: str) -> Tokenizer:
-    return Tokenizer.from_file(str(model_file(name, "tokenizer.json")))

@@ -1,27 +1,22 @@
 """The device to run on, its fastest matrix product and how much memory a batch may take."""
 
-import ctypes
 import os
-import platform
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, Protocol
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from autoseq._core.errors import AutoSeqError, option
+from autoseq._core.errors import AutoSeqError
 
 # (inputs [n, in], weight [out, in]) to outputs [n, out], all float32.
 Kernel = Callable[[Tensor, Tensor], Tensor]
 # The layers of one pass share their shapes, so a few kernels serve them all.
 KEPT_ONEDNN_KERNELS = 48
-# What the allocator may keep for the next batch. The second is the most that glibc allows.
-KEPT_FREE_BYTES, LARGEST_HEAP_BLOCK_BYTES = 256 * 2**20, 32 * 2**20
 
 
 @dataclass(frozen=True)
@@ -93,18 +88,6 @@ def on_plain_cpu(network: Movable) -> Iterator[None]:
         network.move(before)
 
 
-@contextmanager
-def room_on(device: torch.device) -> Iterator[None]:
-    """For a block that moves weights there."""
-    try:
-        yield
-    except torch.OutOfMemoryError as error:
-        raise AutoSeqError(
-            f"The device {device} has too little free memory for the model. Close other programs "
-            f"that use it, or choose {option('device', 'cpu')}."
-        ) from error
-
-
 def choose_hardware(name: str | None) -> Hardware:
     device = _device(name)
     if device.type == "cuda":
@@ -112,25 +95,10 @@ def choose_hardware(name: str | None) -> Hardware:
         native = torch.cuda.get_device_capability(device)[0] >= 8
         memory = torch.cuda.get_device_properties(device).total_memory
         return Hardware(device, bfloat16_product if native else plain_product, memory // 6, 16384)
-    if device.type == "cpu":
-        _keep_freed_memory()
     if device.type == "cpu" and _onednn_is_faster():
         bound_onednn_caches()
         return Hardware(device, onednn_product)
     return Hardware(device, plain_product)
-
-
-@cache
-def _keep_freed_memory() -> None:
-    """glibc gives each layer's tensors back to the system, and the next layer faults them in again.
-
-    That takes a tenth of the time. A user's own settings of the allocator are left alone.
-    """
-    is_set = any(name.startswith(("MALLOC_", "GLIBC_TUNABLES")) for name in os.environ)
-    if platform.libc_ver()[0] == "glibc" and not is_set:
-        trim_threshold, mmap_threshold = -1, -3  # their numbers in malloc.h
-        ctypes.CDLL(None).mallopt(trim_threshold, KEPT_FREE_BYTES)
-        ctypes.CDLL(None).mallopt(mmap_threshold, LARGEST_HEAP_BLOCK_BYTES)
 
 
 def _onednn_is_faster() -> bool:

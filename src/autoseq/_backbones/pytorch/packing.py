@@ -30,10 +30,3 @@ class Packing:
     def row_means(self, packed: Tensor) -> Tensor:
         present = self.present[:, :, None]
         return (self.pad(packed) * present).sum(1) / present.sum(1)
-
-
-class Padding(Packing):
-    """Keeps the padding, so that no shape depends on the data, as an exported graph needs."""
-
-    def __init__(self, present: Tensor) -> None:
-        self.present, self._places = present, None

@@ -1,4 +1,4 @@
-"""From a PyTorch module to an ONNX file."""
+"""From a sentence encoder that has no graph of ours to an ONNX file."""
 
 import contextlib
 import io
@@ -15,7 +15,7 @@ from autoseq._backbones.pytorch.int8 import quantise
 from autoseq._core.errors import AutoSeqError, cause_of
 
 OPSET = 20
-_ROWS, _TOKENS, _NODES = (torch.export.Dim(name) for name in ("rows", "length", "decoded"))
+_ROWS, _TOKENS = torch.export.Dim("rows"), torch.export.Dim("length")
 
 
 def sample_rows() -> dict[str, Tensor]:
@@ -27,7 +27,7 @@ def write_graph(
     module: nn.Module, inputs: dict[str, Tensor], outputs: list[str], file: Path, int8: bool
 ) -> None:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # the exporter imports onnxruntime
-    shapes = {name: {0: _ROWS, 1: _NODES if name == "nodes" else _TOKENS} for name in inputs}
+    shapes = {name: {0: _ROWS, 1: _TOKENS} for name in inputs}
     with _quiet(), _explained():
         program = torch.onnx.export(
             module.eval(),

@@ -6,7 +6,9 @@ from pathlib import Path
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-WEIGHTS = "weights.safetensors"
+from autoseq._backbones.graphs.graph import FLOAT_WEIGHTS
+
+WEIGHTS = FLOAT_WEIGHTS
 
 
 def write_weights(weights: Mapping[str, Tensor], folder: Path) -> None:

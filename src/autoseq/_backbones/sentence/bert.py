@@ -1,4 +1,4 @@
-"""A mean-pooled BERT on our own forward pass, which skips padding and needs no transformers."""
+"""A mean-pooled BERT in PyTorch, to be tuned or to run on a GPU."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from autoseq._backbones.bert.network import Bert, read_bert
 from autoseq._backbones.pytorch.hardware import on_plain_cpu
-from autoseq._backbones.pytorch.packing import Packing, Padding
+from autoseq._backbones.pytorch.packing import Packing
 from autoseq._backbones.pytorch.weights import write_weights
-from autoseq._backbones.sentence.exported import GRAPH
+from autoseq._backbones.sentence.float_encoder import FloatSentenceEncoder
+from autoseq._backbones.sentence.graph_encoder import GraphSentenceEncoder
 from autoseq._backbones.sentence.tokenizer import SentenceTokenizer
 from autoseq._core.batching import batches_by_length
+from autoseq._core.errors import explaining_a_full_gpu
 from autoseq._core.progress import ProgressCallback
 from autoseq._data.examples import Text
 from autoseq._model.backbone import (
@@ -30,10 +32,7 @@ from autoseq._model.backbone import (
 
 
 class BertSentenceEncoder(Backbone):
-    """Its features are the mean of the last layer's states, the "sentence", and of the "middle"'s.
-
-    The middle still holds wording and grammar, which the last layer was trained to ignore.
-    """
+    """Its features are the "sentence" and, if asked for, the "middle", as in `graph_encoder`."""
 
     def __init__(self, network: Bert, tokenizer: SentenceTokenizer, middle: bool = False) -> None:
         self.network, self.tokenizer, self.max_tokens = network, tokenizer, tokenizer.max_tokens
@@ -46,6 +45,7 @@ class BertSentenceEncoder(Backbone):
         return self.tokenizer.coverage(texts)
 
     @torch.no_grad()
+    @explaining_a_full_gpu()
     def read(self, texts: Sequence[Text], advance: ProgressCallback) -> Features:
         rows, features = self.tokenizer.tokens(texts), empty_features(self.widths, len(texts))
         lengths, most_tokens = list(map(len, rows)), self.network.hardware.batch_tokens
@@ -78,29 +78,21 @@ class BertSentenceEncoder(Backbone):
         return on_plain_cpu(self.network)
 
     def export(self, folder: Path, int8: bool) -> Saved:
-        from autoseq._backbones.pytorch.tracing import sample_rows, write_graph
+        return self.as_graphs(int8).save(folder)
 
-        module = _MeanStates(self.network, self._layers)
-        write_graph(module, sample_rows(), list(self.widths), folder / GRAPH, int8)
-        return Saved("sentence-onnx", self.tokenizer.save(folder) | {"int8": int8})
-
-
-class _MeanStates(nn.Module):
-    def __init__(self, network: Bert, layers: dict[str, int]) -> None:
-        super().__init__()
-        self.network, self._layers = network, layers
-
-    def forward(self, tokens: Tensor, present: Tensor) -> tuple[Tensor, ...]:
-        packing = Padding(present)
-        means = _mean_states(self.network, self._layers, packing.pack(tokens), packing)
-        return tuple(means.values())
+    def as_graphs(self, int8: bool) -> GraphSentenceEncoder:
+        weights = {name: weight.numpy(force=True) for name, weight in self.network.weights.items()}
+        floats = FloatSentenceEncoder(
+            self.network.shape, weights, self.tokenizer, list(self.widths)
+        )
+        return floats.as_graphs(int8)
 
 
 def _mean_states(
     network: Bert, layers: dict[str, int], tokens: Tensor, packing: Packing
 ) -> dict[str, Tensor]:
-    states = enumerate(network.each_layer(tokens, packing), start=-1)
-    kept = {layer: own for layer, own in states if layer in layers.values()}
+    by_layer = enumerate(network.each_layer(tokens, packing), start=-1)
+    kept = {layer: states for layer, states in by_layer if layer in layers.values()}
     return {name: packing.row_means(kept[layer]) for name, layer in layers.items()}
 
 

@@ -1,4 +1,4 @@
-"""An exported sentence encoder, on onnxruntime."""
+"""A sentence encoder that PyTorch traced, on onnxruntime."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,8 +16,8 @@ GRAPH = "sentence.onnx"
 class ExportedSentenceEncoder(Exported):
     kind = "sentence-onnx"
 
-    def __init__(self, files: Files, settings: dict[str, Any], device: str | None) -> None:
-        super().__init__(files, settings, device)
+    def __init__(self, files: Files, settings: dict[str, Any]) -> None:
+        super().__init__(files, settings)
         self.tokenizer = SentenceTokenizer.load(files, settings)
         self._graph, self.max_tokens = self.open_graph(GRAPH), self.tokenizer.max_tokens
         # A graph has one output, or the middle layer's too.

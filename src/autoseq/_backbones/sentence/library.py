@@ -11,11 +11,11 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
-from autoseq._backbones.pytorch.hardware import Hardware, choose_hardware, room_on
+from autoseq._backbones.pytorch.hardware import choose_hardware
 from autoseq._backbones.pytorch.quiet import quiet_transformers
 from autoseq._backbones.sentence.exported import GRAPH
 from autoseq._backbones.sentence.tokenizer import SentenceTokenizer
-from autoseq._core.errors import AutoSeqError, option
+from autoseq._core.errors import AutoSeqError, explaining_a_full_gpu, option
 from autoseq._core.hub import fetch, finish_download
 from autoseq._core.progress import ProgressCallback
 from autoseq._data.examples import Text
@@ -59,6 +59,7 @@ class LibrarySentenceEncoder(Backbone):
     def coverage(self, texts: Sequence[Text]) -> list[Coverage]:
         return self.tokenizer.coverage(texts)
 
+    @explaining_a_full_gpu()
     def read(self, texts: Sequence[Text], advance: ProgressCallback) -> Features:
         strings = [self.tokenizer.joined(text) for text in texts]
         order = sorted(range(len(strings)), key=lambda index: len(strings[index]))
@@ -115,7 +116,8 @@ class _Embedding(nn.Module):
         return features["sentence_embedding"]
 
 
-def open_with_library(name: str, hardware: Hardware) -> LibrarySentenceEncoder:
+def open_with_library(name: str, device: str | None) -> LibrarySentenceEncoder:
+    hardware = choose_hardware(device)
     finish_download(name, _OPTIONAL_FILES)
     with quiet_transformers():
         try:
@@ -127,7 +129,7 @@ def open_with_library(name: str, hardware: Hardware) -> LibrarySentenceEncoder:
                 "This sentence model needs code of its own, and autoseq runs no code from a "
                 f"model's files. Fit with another {option('sentence_model')}."
             ) from error
-    with room_on(hardware.device):
+    with explaining_a_full_gpu():
         model.to(hardware.device, torch.float32)
     return LibrarySentenceEncoder(model.eval().requires_grad_(False))
 
@@ -145,7 +147,6 @@ def _with_a_vocabulary(name: str, **options: Any) -> Any:
 
 def load(files: Files, settings: dict[str, Any], device: str | None) -> LibrarySentenceEncoder:
     """From a copy, so that the library sees the checked files and no others."""
-    hardware = choose_hardware(device)
     with tempfile.TemporaryDirectory(prefix="autoseq-", ignore_cleanup_errors=True) as scratch:
         for name in files.names:
             with files.reading(name) as file:
@@ -153,4 +154,4 @@ def load(files: Files, settings: dict[str, Any], device: str | None) -> LibraryS
             Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, Path(scratch, name))
         with files.reading("modules.json"):
-            return open_with_library(scratch, hardware)
+            return open_with_library(scratch, device)

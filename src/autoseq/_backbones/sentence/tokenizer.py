@@ -1,13 +1,15 @@
 """Rows as a sentence encoder's tokens."""
 
+import re
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from tokenizers import Encoding, Tokenizer
 
 from autoseq._backbones.text.prompt import CHARACTERS_PER_TOKEN, as_typed
-from autoseq._backbones.text.vocabulary import unknown_share
+from autoseq._backbones.text.vocabulary import plain_text_pattern, unknown_share
 from autoseq._data.examples import Text
 from autoseq._model.backbone import Coverage, Files
 
@@ -38,13 +40,20 @@ class SentenceTokenizer:
         return [self._encode(self.joined(text)).ids for text in texts]
 
     def coverage(self, texts: Sequence[Text]) -> list[Coverage]:
-        found = []
+        found, room = [], self.max_tokens - len(self._encode("").ids) - 1
         for text in texts:
             whole = as_typed(" ".join(text))[: CHARACTERS_PER_TOKEN * self.max_tokens]
+            if len(whole) < room and not self.prompt and self._plain_text.fullmatch(whole):
+                found.append(Coverage(shortened=False, unknown_share=0.0))
+                continue
             encoding = self._encode(whole)
             unknown = unknown_share(self.prompt + whole, encoding, self._unknown)
             found.append(Coverage(bool(encoding.overflowing), unknown))
         return found
+
+    @property
+    def vocabulary_size(self) -> int:
+        return self._tokenizer.get_vocab_size()
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -68,6 +77,10 @@ class SentenceTokenizer:
         # A pickled tokenizer forgets `encode_special_tokens`.
         return type(self), (self._tokenizer, *self.settings.values())
 
+    @cached_property
+    def _plain_text(self) -> re.Pattern[str]:
+        return plain_text_pattern(self._tokenizer, self._unknown)
+
     def _encode(self, text: str) -> Encoding:
         return self._tokenizer.encode(self.prompt + text)
 
@@ -75,9 +88,9 @@ class SentenceTokenizer:
         """The longest fields cut down to one length."""
         offsets = [self._tokenizer.encode(f, add_special_tokens=False).offsets for f in fields]
         room, limit = self.max_tokens - len(self._encode("").ids), self.max_tokens
-        while limit > 1 and sum(min(limit, len(own)) for own in offsets) > room:
+        while limit > 1 and sum(min(limit, len(spans)) for spans in offsets) > room:
             limit -= 1
         return [
-            field[: own[limit - 1][1]] if len(own) >= limit else field
-            for field, own in zip(fields, offsets, strict=True)
+            field[: spans[limit - 1][1]] if len(spans) >= limit else field
+            for field, spans in zip(fields, offsets, strict=True)
         ]

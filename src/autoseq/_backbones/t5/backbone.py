@@ -1,27 +1,25 @@
-"""T5 in PyTorch, as a backbone.
-
-Its features are the "encoder"'s mean state, the "decoder"'s state before it has said anything, and
-the log-probabilities of the "phrases".
-"""
+"""T5 in PyTorch, for the paper's methods and for GPUs. `graph_backbone` names its features."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import asdict, astuple
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from autoseq._backbones.prompts import load_prompt, prompt_coverage, save_prompt
+from autoseq._backbones.prompts import load_prompt, prompt_coverage, prompt_recipe, save_prompt
 from autoseq._backbones.pytorch.hardware import PLAIN_CPU, choose_hardware, on_plain_cpu
 from autoseq._backbones.pytorch.weights import WEIGHTS, read_weights, write_weights
 from autoseq._backbones.t5.decoder import first_states
-from autoseq._backbones.t5.layers import Architecture
+from autoseq._backbones.t5.float_backbone import FloatT5
 from autoseq._backbones.t5.network import Encoded, Network
 from autoseq._backbones.t5.scoring import Scorer
+from autoseq._backbones.t5.shape import Architecture
 from autoseq._backbones.t5.tree import Tree
 from autoseq._backbones.text.prompt import Phrase, Prompt
+from autoseq._core.errors import explaining_a_full_gpu
 from autoseq._core.progress import ProgressCallback
 from autoseq._data.examples import Text
 from autoseq._model.backbone import (
@@ -49,6 +47,7 @@ class T5Backbone(Backbone):
     def coverage(self, texts: Sequence[Text]) -> list[Coverage]:
         return prompt_coverage(self.prompt, texts)
 
+    @explaining_a_full_gpu()
     def read(self, texts: Sequence[Text], advance: ProgressCallback) -> Features:
         features = empty_features(self.widths, len(texts))
         nodes = len(self.tree) if "phrases" in features else 1
@@ -66,6 +65,7 @@ class T5Backbone(Backbone):
                 features["encoder"][batch] = unit_length(means.numpy(force=True))
         return features
 
+    @explaining_a_full_gpu()
     def score_phrases(
         self, texts: Sequence[Text], query: PhraseQuery, advance: ProgressCallback
     ) -> np.ndarray:
@@ -81,9 +81,7 @@ class T5Backbone(Backbone):
         return scores
 
     def recipe(self, feature: str) -> object:
-        targets = [phrase.tokens for phrase in self.phrases] if feature == "phrases" else None
-        template, arithmetic = astuple(self.prompt.template), self.network.hardware.arithmetic
-        return feature, template, self.max_tokens, targets, arithmetic
+        return *prompt_recipe(self.prompt, self.phrases, feature), self.network.hardware.arithmetic
 
     def save(self, folder: Path) -> Saved:
         write_weights(self.network.state_dict(), folder)
@@ -93,10 +91,9 @@ class T5Backbone(Backbone):
         return on_plain_cpu(self.network)
 
     def export(self, folder: Path, int8: bool) -> Saved:
-        from autoseq._backbones.t5.graphs import write_graphs
-
-        nodes = write_graphs(self.network, self.tree, folder, int8)
-        return Saved("t5-onnx", self._settings(folder) | {"nodes": nodes, "int8": int8})
+        weights = {name: w.numpy(force=True) for name, w in self.network.state_dict().items()}
+        floats = FloatT5(self.network.shape, weights, self.prompt, self.phrases, list(self.widths))
+        return floats.export(folder, int8)
 
     def _settings(self, folder: Path) -> dict[str, Any]:
         return save_prompt(self.prompt, self.phrases, folder) | {"features": list(self.widths)}

@@ -1,30 +1,16 @@
-"""Published T5 checkpoints, by hub name or folder, translated into our network."""
+"""Published T5 checkpoints, by hub name or folder, as our network in PyTorch."""
 
-import re
 from typing import Any
 
 from autoseq._backbones.pytorch.hardware import Hardware
 from autoseq._backbones.pytorch.quiet import quiet_transformers
-from autoseq._backbones.t5.layers import ACTIVATIONS, Architecture
 from autoseq._backbones.t5.network import Network
+from autoseq._backbones.t5.shape import Architecture
+from autoseq._backbones.t5.shape import our_name as our_name
 from autoseq._backbones.text.vocabulary import Vocabulary
 from autoseq._core.hub import fetch, has_file, opening
 
 TOKENIZER_FILES = ("tokenizer.json", "spiece.model")
-_RENAMES = [
-    (r"^shared\.weight", "embedding"),
-    (r"^lm_head\.weight", "output"),
-    (r"^(\w+)\.block\.0\.layer\.0\.SelfAttention\.relative_attention_bias", r"\1_positions"),
-    (r"^(\w+)\.final_layer_norm", r"\1_norm"),
-    (r"^(encoder\.block\.\d+)\.layer\.1", r"\1.feed_forward"),
-    (r"\.layer\.0", ".attention"),
-    (r"\.layer\.1", ".cross_attention"),
-    (r"\.layer\.2", ".feed_forward"),
-    (r"\.(block|SelfAttention|EncDecAttention|DenseReluDense)", ""),
-    (r"layer_norm", "norm"),
-    (r"wi_0", "wi"),
-    (r"wi_1", "gate"),
-]
 
 
 def load_vocabulary(name: str) -> Vocabulary:
@@ -60,34 +46,8 @@ def load_network(name: str, hardware: Hardware) -> Network:
 
 
 def from_transformers(model: Any, hardware: Hardware) -> Network:
-    config = model.config
-    if config.dense_act_fn not in ACTIVATIONS:
-        raise ValueError(f"its activation {config.dense_act_fn} is not supported")
     weights = {our_name(n): w for n, w in model.state_dict().items() if "embed_tokens" not in n}
     tied = weights["output"].data_ptr() == weights["embedding"].data_ptr()
     if tied:
         del weights["output"]
-    shape = Architecture(
-        vocabulary=config.vocab_size,
-        width=config.d_model,
-        heads=config.num_heads,
-        head_width=config.d_kv,
-        inner_width=config.d_ff,
-        encoder_layers=config.num_layers,
-        decoder_layers=config.num_decoder_layers,
-        position_buckets=config.relative_attention_num_buckets,
-        max_distance=config.relative_attention_max_distance,
-        epsilon=config.layer_norm_epsilon,
-        activation=config.dense_act_fn,
-        gated=config.is_gated_act,
-        scaled_output=getattr(config, "scale_decoder_outputs", False),  # mT5 never scales
-        tied_output=tied,
-        dropout=config.dropout_rate,
-    )
-    return Network(shape, weights, hardware)
-
-
-def our_name(name: str) -> str:
-    for pattern, replacement in _RENAMES:
-        name = re.sub(pattern, replacement, name)
-    return name
+    return Network(Architecture.of(model.config.to_dict(), tied), weights, hardware)

@@ -38,10 +38,10 @@ class TreeDecoder:
         network, encoded = self._network, self._encoded
         padding_bias = encoded.padding_bias()
         for depth, layer in enumerate(cast(list[DecoderLayer], network.decoder)):
-            own, cross = layer.attention, layer.cross_attention
-            normed = own.norm(states)
-            keys, values = self._append(depth, *own.keys_and_values(normed, packing))
-            states = states + own(normed, packing, keys, values, bias)
+            itself, cross = layer.attention, layer.cross_attention
+            normed = itself.norm(states)
+            keys, values = self._append(depth, *itself.keys_and_values(normed, packing))
+            states = states + itself(normed, packing, keys, values, bias)
             if depth not in encoded.projected:
                 encoded.projected[depth] = cross.keys_and_values(encoded.states, encoded.packing)
             keys, values = encoded.projected[depth]

@@ -1,4 +1,4 @@
-"""An exported T5, on onnxruntime."""
+"""A T5 as releases up to 0.5 exported it, with its phrases built into the decoder."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -32,8 +32,8 @@ Encoded = dict[str, np.ndarray]
 class ExportedT5(Exported):
     kind = "t5-onnx"
 
-    def __init__(self, files: Files, settings: dict[str, Any], device: str | None) -> None:
-        super().__init__(files, settings, device)
+    def __init__(self, files: Files, settings: dict[str, Any]) -> None:
+        super().__init__(files, settings)
         self.prompt, _ = load_prompt(files, settings)
         self._encoder, self._decoder = self.open_graph(ENCODER), self.open_graph(DECODER)
         # For each class, the prefix tree's nodes that its score needs decoded.

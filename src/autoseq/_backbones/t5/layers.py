@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import torch
@@ -12,6 +11,7 @@ from torch.nn import functional
 from autoseq._backbones.pytorch.dropout import Dropout, attention, dropout
 from autoseq._backbones.pytorch.hardware import Kernel, plain_product
 from autoseq._backbones.pytorch.packing import Packing
+from autoseq._backbones.t5.shape import Architecture
 
 # Finite, so that a padding query, which sees nothing, gives no NaN.
 HIDDEN = -1e30
@@ -21,28 +21,6 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "gelu_new": partial(functional.gelu, approximate="tanh"),
     "silu": functional.silu,
 }
-
-
-@dataclass(frozen=True)
-class Architecture:
-    vocabulary: int
-    width: int
-    heads: int
-    head_width: int
-    inner_width: int
-    encoder_layers: int
-    decoder_layers: int
-    position_buckets: int
-    max_distance: int
-    epsilon: float
-    activation: str
-    gated: bool
-    scaled_output: bool
-    tied_output: bool
-    dropout: float
-    # What adapter tuning and soft prompt tuning add to a published network.
-    adapter_width: int = 0
-    soft_prompt: int = 0
 
 
 class Dense(nn.Module):

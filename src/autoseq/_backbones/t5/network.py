@@ -9,17 +9,18 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from autoseq._backbones.pytorch.dropout import Dropout
-from autoseq._backbones.pytorch.hardware import Hardware, room_on
+from autoseq._backbones.pytorch.hardware import Hardware
 from autoseq._backbones.pytorch.packing import Packing
 from autoseq._backbones.t5.layers import (
     HIDDEN,
-    Architecture,
     Attention,
     Dense,
     FeedForward,
     PositionBias,
 )
+from autoseq._backbones.t5.shape import Architecture
 from autoseq._core.batching import Tokens, batches_by_length
+from autoseq._core.errors import explaining_a_full_gpu
 
 
 @dataclass
@@ -82,7 +83,7 @@ class Network(nn.Module):
 
     def move(self, hardware: Hardware) -> None:
         self.hardware = hardware
-        with room_on(hardware.device):
+        with explaining_a_full_gpu():
             self.to(hardware.device, torch.float32)
         for module in self.modules():
             if isinstance(module, Dense):

@@ -1,6 +1,7 @@
 """Text to T5's tokens and back. Whatever a text holds, it never yields a control token."""
 
 import re
+import string
 import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
@@ -42,6 +43,10 @@ class Vocabulary:
         return unknown_share(text, encoding, self.unknown)
 
     @cached_property
+    def plain_text(self) -> re.Pattern[str]:
+        return plain_text_pattern(self.tokenizer, self.unknown)
+
+    @cached_property
     def phrase_tokens(self) -> list[int]:
         """What a searched phrase may hold: no control or unknown token, bare space or dot run."""
         banned = {*self.controls, self.unknown, self.word_start}
@@ -71,6 +76,18 @@ class Vocabulary:
             return [token]
         piece = str(self.tokenizer.id_to_token(token)).lstrip(WORD_START)
         return self.encode(piece[:1]) + self.encode(piece[1:])
+
+
+def plain_text_pattern(tokenizer: Tokenizer, unknown_token: int | None) -> re.Pattern[str]:
+    """Matches texts that surely have no unknown token, and at most a token for each character.
+
+    That spares most rows the tokenizer, which takes as long as a quick stage's whole answer.
+    """
+    # "<" may open a control token's name, and WordPiece gives up on a word of over 100 characters.
+    characters = (string.ascii_letters + string.digits + string.punctuation).replace("<", "")
+    spelled = [c for c in characters if unknown_token not in tokenizer.encode(f"{c} {c * 7}").ids]
+    letter = f"[{re.escape(''.join(spelled))}]" if spelled else "(?!)"
+    return re.compile(f"(?:{letter}{{1,60}}+(?: |$))*+")
 
 
 def unknown_share(text: str, encoding: Encoding, unknown_token: int | None) -> float:

@@ -4,8 +4,6 @@ from dataclasses import replace
 from os import fspath
 from typing import Any
 
-from autoseq._backbones.pytorch.hardware import choose_hardware
-from autoseq._backbones.registry import default_readers
 from autoseq._backbones.t5.published import PublishedT5
 from autoseq._backbones.t5.tree import Tree
 from autoseq._backbones.text.checks import checked_phrases
@@ -20,7 +18,6 @@ from autoseq._training.auto.plan import Plan
 from autoseq._training.auto.sentences import comparing_pairs, sentence_plan
 from autoseq._training.auto.subject import subject_plan
 from autoseq._training.job import Job
-from autoseq._training.paper.search.phrases import phrases_for_nameless_classes
 
 MODEL, THOROUGH_MODEL = "google/flan-t5-base", "google/flan-t5-large"
 # With more decoder nodes than this, scoring every phrase costs more than reading the text.
@@ -40,32 +37,31 @@ def plan(job: Job, searches: bool = True) -> Plan:
     """Without `searches`, classes whose names are only codes get no search for phrases."""
     if by_subject := subject_plan(job):
         return by_subject
-    hardware = choose_hardware(job.settings.device)
-    t5 = PublishedT5(t5_checkpoint(job), hardware)
+    t5 = PublishedT5(t5_checkpoint(job), job.settings.device)
     question = _question(job, t5)
     phrases = _phrases(job, question)
-    base = sentence_plan(job, hardware)
-    base = replace(base, readers=base.readers | default_readers(job.settings.device))
+    base = sentence_plan(job)
     if not _t5_helps(job, question, phrases):
         return comparing_pairs(job, base)
 
-    with job.progress.stage(f"Loading {t5.name}"):
-        network = t5.network()
     candidates: list[list[dict[str, Any]]] = []
     if searches and _needs_search(job, phrases):
-        phrases, candidates = phrases_for_nameless_classes(job, network, question)
+        from autoseq._training.paper.search.phrases import phrases_for_nameless_classes
+
+        phrases, candidates = phrases_for_nameless_classes(job, t5.network(), question)
     prompt, features = with_options(question, phrases), ["encoder", "decoder"]
     is_scored = job.phrases or job.template or (wants_zero_shot(job) and not candidates)
     if is_scored and len(Tree(map(prompt.target, phrases))) <= MOST_SCORED_NODES:
         features.append("phrases")
-    readers = {"t5": t5.reader(network, prompt, phrases, features)} | base.readers
+    with job.progress.stage(f"Loading {t5.name}"):
+        readers = {"t5": t5.reader(prompt, phrases, features)} | base.readers
     texts = [phrase.text for phrase in phrases]
     return replace(base, readers=readers, phrases=texts, candidates=candidates)
 
 
 def uses_t5(job: Job) -> bool:
     """Whether the plan will have a T5. Only its tokenizer is loaded."""
-    question = _question(job, PublishedT5(t5_checkpoint(job), choose_hardware("cpu")))
+    question = _question(job, PublishedT5(t5_checkpoint(job), "cpu"))
     return _t5_helps(job, question, _phrases(job, question))
 
 
@@ -97,6 +93,9 @@ def _t5_helps(job: Job, question: Prompt, phrases: list[Phrase]) -> bool:
 
 
 def _needs_search(job: Job, phrases: list[Phrase]) -> bool:
+    """Only on request: it needs PyTorch."""
+    if not job.settings.search_model:
+        return False
     if job.phrases or names_mean_something(job) or job.train.several_labels:
         return False
     has_rows = all(job.train.texts_by_class())

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from os import fspath
 
-from autoseq._backbones.pytorch.hardware import Hardware, choose_hardware
 from autoseq._backbones.reader import Reader
 from autoseq._backbones.sentence import published
 from autoseq._core.errors import AutoSeqError, counted, option
@@ -29,7 +28,7 @@ def fit(job: Job) -> Model:
 def plan(job: Job) -> Plan:
     if by_subject := subject_plan(job):
         return by_subject
-    return comparing_pairs(job, sentence_plan(job, choose_hardware(job.settings.device)))
+    return comparing_pairs(job, sentence_plan(job))
 
 
 def comparing_pairs(job: Job, plan: Plan) -> Plan:
@@ -41,12 +40,14 @@ def comparing_pairs(job: Job, plan: Plan) -> Plan:
     return replace(plan, readers=plan.readers | {name: reader})
 
 
-def sentence_plan(job: Job, hardware: Hardware) -> Plan:
+def sentence_plan(job: Job) -> Plan:
     names, notes = encoder_checkpoints(job)
     readers = {}
     for key, name in names.items():
         with job.progress.stage(f"Loading {name}"):
-            readers[key] = published.sentence_reader(name, hardware, key == _MULTILINGUAL)
+            readers[key] = published.sentence_reader(
+                name, job.settings.device, key == _MULTILINGUAL
+            )
     _check_readable(job, next(iter(readers.values())))
     # With several labels a row, some label is likely to need each of them.
     are_rivals = _SUBJECT in readers and not job.task.several_labels

@@ -6,8 +6,7 @@ from os import PathLike, fspath
 
 import numpy as np
 
-from autoseq._backbones.bert.network import load_tokenizer
-from autoseq._backbones.pytorch.hardware import choose_hardware
+from autoseq._backbones.graphs.checkpoint import load_tokenizer
 from autoseq._backbones.reader import Reader
 from autoseq._backbones.sentence import published
 from autoseq._backbones.text.language import foreign_share
@@ -41,7 +40,7 @@ def subject_reader(
         is_multilingual = foreign >= RECIPE.multilingual_joins
         name = MULTILINGUAL_MODEL if is_multilingual else ENGLISH_MODEL
     with progress.stage(f"Loading {name}"):
-        return published.sentence_reader(fspath(name), choose_hardware(device), is_multilingual)
+        return published.sentence_reader(fspath(name), device, is_multilingual)
 
 
 def subject_plan(job: Job) -> Plan | None:

@@ -1,22 +1,27 @@
-"""With hundreds of labels, a tuned copy of the sentence encoder joins the frozen networks."""
+"""With the preset "thorough", a tuned copy of the sentence encoder may join the frozen networks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from autoseq._backbones.sentence.bert import BertSentenceEncoder
+from autoseq._backbones.runtime import asks_for_gpu
+from autoseq._backbones.sentence.published import is_mean_pooled_bert, open_bert_encoder
 from autoseq._core.progress import ignore
 from autoseq._data.examples import Text
 from autoseq._learning.logistic import fit_logistic
 from autoseq._learning.stacking import stack
+from autoseq._model.backbone import Backbone
 from autoseq._model.heads import Linear, LinearHead
 from autoseq._model.model import CheckpointId
 from autoseq._model.pieces import Pieces, Splitter
 from autoseq._training.auto.lesson import Lesson
 from autoseq._training.auto.plan import Plan
 from autoseq._training.job import Job
-from autoseq._training.student.tuning import tune
+
+if TYPE_CHECKING:
+    from autoseq._backbones.sentence.bert import BertSentenceEncoder
 
 NAME = "tuned"
 # Tuning takes a minute or two on one core at these limits.
@@ -27,7 +32,7 @@ PRIORS = {"frozen": 0.7, NAME: 0.4}
 
 @dataclass(frozen=True)
 class Tuned:
-    encoder: BertSentenceEncoder
+    encoder: Backbone
     source: CheckpointId
     # The head and both sets of logits are scaled by its weight, and hold no prior.
     head: LinearHead
@@ -53,23 +58,23 @@ def with_tuned_encoder(
     copies that were tuned without them, on about half the rows, so the estimate leans low.
     """
     name, folds, recipe = plan.sentence_readers[-1], lesson.folds, job.recipe
-    frozen = plan.readers[name].backbone.backbone
     texts, targets = [job.rows.texts[row] for row in rows], job.task.targets(job.rows)[list(rows)]
     train = _affordable(folds.train, texts)
     if not (_may_tune(job, len(train)) and folds.validation):
         return lesson, None
-    if not isinstance(frozen, BertSentenceEncoder):
+    checkpoint = str(plan.readers[name].source.name)
+    if not is_mean_pooled_bert(checkpoint):
         return lesson, None
+    published = open_bert_encoder(checkpoint, job.settings.device)
 
-    def tuned_on(train: list[int], title: str) -> tuple[BertSentenceEncoder, Linear]:
-        encoder, pieces = (
-            frozen.copy(recipe.tuned_layers),
-            Pieces.of([texts[r] for r in train], splitter),
-        )
-        wanted = targets[train][pieces.rows]
-        return encoder, _tuned_head(job, encoder, pieces.texts, wanted, title)
+    def tuned_on(train: list[int], title: str) -> tuple[Backbone, Linear]:
+        encoder = published.copy(recipe.tuned_layers)
+        pieces = Pieces.of([texts[row] for row in train], splitter)
+        head = _tuned_head(job, encoder, pieces.texts, targets[train][pieces.rows], title)
+        # It is judged as it will be served.
+        return encoder if asks_for_gpu(job.settings.device) else encoder.as_graphs(int8=True), head
 
-    def logits(encoder: BertSentenceEncoder, head: Linear, texts: Sequence[Text]) -> np.ndarray:
+    def logits(encoder: Backbone, head: Linear, texts: Sequence[Text]) -> np.ndarray:
         pieces = Pieces.of(texts, splitter)
         return head(pieces.mean(encoder.read(pieces.texts, ignore)["sentence"]))
 
@@ -94,10 +99,8 @@ def with_tuned_encoder(
         return lesson, None
 
     encoder, head = final or tuned_on(train, title)
-    head, moves = (
-        head.scaled(weights[NAME]),
-        {p: weights[p] * parts[p].std(0).mean() for p in parts},
-    )
+    head = head.scaled(weights[NAME])
+    moves = {part: weights[part] * parts[part].std(0).mean() for part in parts}
     with job.progress.stage("Reading the unlabelled rows with it"):
         pool_logits = logits(encoder, head, pool)
     return _reweighted(lesson, weights["frozen"], together + learnt.lift), Tuned(
@@ -107,7 +110,7 @@ def with_tuned_encoder(
         weights[NAME] * held,
         pool_logits,
         influence=float(moves[NAME] / sum(moves.values())),
-        cost=encoder.network.shape.layers / frozen.network.shape.layers,
+        cost=min(1, recipe.tuned_layers / published.network.shape.layers),
         copy_of=name,
     )
 
@@ -116,7 +119,7 @@ def _may_tune(job: Job, rows: int) -> bool:
     """A tuned encoder would read a pair as one text, and know nothing of a class with no rows."""
     recipe, settings = job.recipe, job.settings
     least = max(recipe.tuning_rows, recipe.tuning_rows_a_class * len(job.task.classes))
-    has_time = settings.preset != "fast" and not settings.budget
+    has_time = settings.preset == "thorough" and not settings.budget
     has_every_class = bool(job.task.targets(job.train).sum(0).all())
     return rows >= least and has_time and has_every_class and len(job.train.fields.text_names) == 1
 
@@ -128,9 +131,11 @@ def _affordable(train: list[int], texts: Sequence[Text]) -> list[int]:
 
 
 def _tuned_head(
-    job: Job, encoder: BertSentenceEncoder, texts: list[Text], targets: np.ndarray, title: str
+    job: Job, encoder: "BertSentenceEncoder", texts: list[Text], targets: np.ndarray, title: str
 ) -> Linear:
     """Tune the encoder in place. The head starts fitted, as a random one would spoil it."""
+    from autoseq._training.student.tuning import tune
+
     task, epochs = job.task, job.recipe.tuning_epochs
     prior = task.prior_logits(task.labelled_shares(targets))
     start = fit_logistic(task, encoder.read(texts, ignore)["sentence"], targets)
@@ -140,10 +145,8 @@ def _tuned_head(
 
 
 def _reweighted(lesson: Lesson, weight: float, held_out_logits: np.ndarray) -> Lesson:
-    learnt, held = (
-        lesson.learnt,
-        replace(lesson.held_out, logits=held_out_logits.astype(np.float32)),
-    )
+    learnt = lesson.learnt
+    held = replace(lesson.held_out, logits=held_out_logits.astype(np.float32))
     learnt = replace(
         learnt,
         task=learnt.task.tuned(learnt.task.probabilities(held_out_logits), held.targets),

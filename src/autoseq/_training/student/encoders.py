@@ -1,6 +1,5 @@
 """Which network a student starts from."""
 
-from autoseq._backbones.pytorch.hardware import choose_hardware
 from autoseq._backbones.sentence import published
 from autoseq._backbones.sentence.bert import BertSentenceEncoder
 from autoseq._core.hub import opening
@@ -23,5 +22,5 @@ def open_encoder(
     if teacher.summary.multilingual:
         name = MULTILINGUAL_MODEL
     with progress.stage(f"Loading {name}"), opening(name):
-        encoder = published.open_bert_encoder(name, choose_hardware(device))
+        encoder = published.open_bert_encoder(name, device)
     return name, encoder if teacher.summary.multilingual else encoder.lowest(ENGLISH_LAYERS)

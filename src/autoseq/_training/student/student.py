@@ -1,15 +1,13 @@
 """From a teacher and its answers on a pool to a student that runs on onnxruntime."""
 
-import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from autoseq._backbones.registry import load_backbone
+from autoseq._backbones.sentence.bert import BertSentenceEncoder
 from autoseq._core.deferred import Deferred
 from autoseq._core.errors import counted
 from autoseq._core.hub import licence_of, revision_of
@@ -23,7 +21,6 @@ from autoseq._model.novelty import NoveltyDetector
 from autoseq._model.pieces import Pieces, Splitter, length_limit
 from autoseq._model.predictions import Predictions
 from autoseq._model.tasks import Task
-from autoseq._storage.files import TemporaryFiles
 from autoseq._training.student.encoders import open_encoder
 from autoseq._training.student.held_out_logits import students_held_out
 from autoseq._training.student.tuning import tune
@@ -97,7 +94,7 @@ def teach(
             start = _head_on(encoder, task, texts, targets, advance)
         student = with_head(encoder, tune(encoder, task, texts, targets, start, seed, progress))
 
-    student, checked = _on_onnx(student, pool[:cut], progress)
+    student, checked = _on_onnx(student, table if token_table else encoder, pool[:cut], progress)
     student, checked = _calibrated(student, checked, answers[:cut])
     agreement = _agreement(checked, answers[:cut])
     held = students_held_out(teacher.held_out, answers[:cut], checked)
@@ -142,24 +139,18 @@ def _head_on(
     return Linear(head.weight, head.bias + prior)
 
 
-def _agreement(own: Predictions, other: Predictions) -> float:
-    return float(own.task.agree(own.probabilities, other.probabilities).mean())
+def _agreement(first: Predictions, second: Predictions) -> float:
+    return float(first.task.agree(first.probabilities, second.probabilities).mean())
 
 
 def _on_onnx(
-    student: Model, texts: Sequence[Text], progress: Progress
+    student: Model, encoder: BertSentenceEncoder, texts: Sequence[Text], progress: Progress
 ) -> tuple[Model, Predictions]:
     """In 8 bits, unless that changes too many answers. Also its predictions for these texts."""
-    encoder, wanted = student.backbones["sentence"].get(), student.predict_quietly(texts)
+    wanted = student.predict_quietly(texts)
     for int8 in (True, False):
-        with (
-            progress.stage("Exporting it"),
-            encoder.exact(),
-            tempfile.TemporaryDirectory() as scratch,
-        ):
-            saved = encoder.export(Path(scratch), int8)
-            files = TemporaryFiles({f.name: f.read_bytes() for f in Path(scratch).iterdir()})
-        backbone = load_backbone(saved.kind, files, saved.settings, "cpu")
+        with progress.stage("Exporting it"):
+            backbone = encoder.as_graphs(int8)
         exported = replace(student, backbones={"sentence": Deferred.of(backbone)}, exported=True)
         started = time.perf_counter()
         got = exported.predict_quietly(texts)
@@ -170,20 +161,18 @@ def _on_onnx(
 
 
 def _calibrated(
-    student: Model, own: Predictions, teacher: Predictions
+    student: Model, answers: Predictions, teacher: Predictions
 ) -> tuple[Model, Predictions]:
     """With the temperature under which the teacher's probabilities are likeliest."""
 
     def loss(scale: float) -> float:
-        return float(student.task.losses(scale * own.logits, teacher.probabilities).sum())
+        return float(student.task.losses(scale * answers.logits, teacher.probabilities).sum())
 
-    scale, head = (
-        minimize_scalar(loss, bounds=(0.2, 3), method="bounded").x,
-        student.heads["sentence"],
-    )
+    scale = minimize_scalar(loss, bounds=(0.2, 3), method="bounded").x
+    head = student.heads["sentence"]
     weight, bias = ((scale * array).astype(np.float32) for array in (head.weight, head.bias))
     heads = {"sentence": replace(head, weight=weight, bias=bias)}
-    return replace(student, heads=heads), replace(own, logits=scale * own.logits)
+    return replace(student, heads=heads), replace(answers, logits=scale * answers.logits)
 
 
 def _novelty(
