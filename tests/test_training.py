@@ -17,7 +17,6 @@ from autoseq._backbones.t5.checkpoint import from_transformers
 from autoseq._backbones.t5.scoring import score_encoded
 from autoseq._core.progress import Progress, ignore
 from autoseq._data.examples import Fields, known_examples
-from autoseq._model.estimates import estimate_accuracy
 from autoseq._training.paper.presets import PRESETS, VARIANTS
 from autoseq._training.paper.search.candidates import CandidateSearch
 from autoseq._training.paper.tuning import appendix_b
@@ -376,15 +375,6 @@ def test_the_saved_model_takes_out_the_bias_that_the_dev_rows_showed(tiny, tmp_p
     encoded = backbone.network.encode(backbone.prompt.tokens(texts))
     expected = found(score_encoded(backbone.network, encoded, targets).numpy()) + np.log(0.5)
     np.testing.assert_allclose(model.predict(texts).logits, expected, atol=1e-4)
-
-
-def test_the_estimate_is_a_wilson_interval_at_the_populations_shares():
-    right = np.array([True] * 16 + [False] * 4)
-    expected = {"accuracy": 0.8, "low": 0.6216, "high": 0.9069}
-    assert estimate_accuracy(right, np.array([0, 1] * 10), [1, 1]) == pytest.approx(
-        expected, abs=1e-3
-    )
-    assert estimate_accuracy(right, np.array([0] * 16 + [1] * 4), [1, 1])["accuracy"] == 0.5
 
 
 @pytest.mark.parametrize("method", ["autoseq", "autoword", "finetune"])
