@@ -1,13 +1,14 @@
-# Serves a student or an export, without PyTorch.
+# Serves a saved model. It has no PyTorch, which only `pet` and unusual sentence encoders need.
 #   docker build -t autoseq .
-#   docker run --rm -p 127.0.0.1:8000:8000 -v "$PWD/shipped:/model:ro" autoseq
+#   docker run --rm -p 127.0.0.1:8000:8000 -v "$PWD/model:/model:ro" autoseq
 FROM python:3.12-slim
 
 WORKDIR /opt/autoseq
 COPY LICENSE LICENSE
-COPY light light
+COPY README.md README.md
+COPY pyproject.toml pyproject.toml
 COPY src src
-RUN pip install --no-cache-dir ./light
+RUN pip install --no-cache-dir .
 
 RUN useradd --create-home --uid 10001 autoseq
 USER 10001

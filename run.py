@@ -5,6 +5,7 @@
 
 ./run autoseq demo        on Linux and macOS
 py run.py autoseq demo    on Windows
+./run --add train         installs an extra now. autoseq does this itself at first use.
 """
 
 # Old Pythons must get as far as the message that names a newer one.
@@ -30,6 +31,7 @@ PINS = ROOT / "requirements" / "dev.txt"
 OLDEST_PYTHON, NEWEST_PYTHON = (3, 11), (3, 14)
 CUDA_BUILD, LEAST_CAPABILITY, LEAST_DRIVER = "cu130", 7.5, 580
 TORCH_INDEX = "https://download.pytorch.org/whl"
+TORCH_EXTRAS = {"train", "bench"}
 # pip would otherwise retry an index that a firewall hides for minutes.
 IMPATIENT = ["--retries", "0", "--timeout", "10"]
 
@@ -37,12 +39,16 @@ IMPATIENT = ["--retries", "0", "--timeout", "10"]
 def main(command: list[str]) -> NoReturn:
     if not command:
         stop("Name a command, as in: autoseq demo")
-    set_up(parts_for(command))
+    if command[0] == "--add":
+        add_extras(command[1:])
+        sys.exit(0)
+    set_up(needs_tools=command[0] != "autoseq")
     os.environ["PATH"] = f"{programs()}{os.pathsep}{os.environ.get('PATH', '')}"
-    # The set-up compiles nothing, so with this set every start would compile torch anew.
+    # The set-up compiles nothing, so with this set every start would compile each library anew.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     # A command that autoseq suggests then starts the way that this one did.
     os.environ["AUTOSEQ_LAUNCHER"] = "py run.py" if platform.system() == "Windows" else "./run"
+    os.environ["AUTOSEQ_RUN_SCRIPT"] = str(Path(__file__).resolve())
     program = shutil.which(command[0])
     if program is None:
         stop(f"There is no command {command[0]!r}. Try: autoseq --help")
@@ -54,43 +60,71 @@ def main(command: list[str]) -> NoReturn:
     os.execv(program, [program, *command[1:]])
 
 
-def parts_for(command: list[str]) -> set[str]:
-    """What a command needs: autoseq, any of its extras, and the development tools."""
-    flags = {word.split("=")[0] for word in command}
-    parts = {"autoseq"} | {extra for extra in ("plot", "ray") if f"--{extra}" in flags}
-    if command[0] != "autoseq":
-        parts.add("tools")
-    elif command[1:2] == ["bench"]:
-        parts.add("datasets")
-    return parts
-
-
-def set_up(parts: set[str]) -> None:
-    stamp = VENV / ".installed"
+def set_up(needs_tools: bool) -> None:
+    """The stamp lists what is installed: autoseq, the development tools, and each extra."""
     inputs = os.fsencode(ROOT) + (ROOT / "pyproject.toml").read_bytes() + PINS.read_bytes()
-    digest = hashlib.sha256(inputs).hexdigest()
-    done = set(stamp.read_text().split()) if stamp.exists() else set()
-    if digest not in done:
-        done = {digest}
-    if parts <= done:
+    digest, done = hashlib.sha256(inputs).hexdigest(), installed_parts()
+    if digest in done and ("tools" in done or not needs_tools):
         return
-    say(f"Setting up {VENV}. This takes a few minutes, once.")
+    say(f"Setting up {VENV}. This takes a minute or more, once.")
     if not any(programs().glob("pip*")):
         make_environment()
-    install_torch()
-    extras = ",".join(sorted(parts - {"autoseq", "tools"}))
+    # What was added under earlier pins follows the new ones.
+    extras = sorted(done & set(declared_extras()))
+    has_tools = needs_tools or "tools" in done
+    if has_tools or TORCH_EXTRAS.intersection(extras):
+        install_torch()
     # Relative paths, since pip takes brackets in a folder's name for extras.
-    pins = ["-r" if "tools" in parts else "-c", str(PINS.relative_to(ROOT))]
-    if not pip_install(*pins, "-e", f".[{extras}]" if extras else "."):
+    pins = ["-r", str(PINS.relative_to(ROOT))] if has_tools else constraints()
+    install(*pins, "-e", f".[{','.join(extras)}]" if extras else ".")
+    record_parts({digest, *extras, *["tools"] * has_tools})
+
+
+def add_extras(extras: list[str]) -> None:
+    declared = declared_extras()
+    if not extras or not set(extras) <= set(declared):
+        stop(f"--add takes any of: {', '.join(declared)}")
+    set_up(needs_tools=False)
+    say(f"Adding {' and '.join(extras)} to {VENV}, once.")
+    if TORCH_EXTRAS.intersection(extras):
+        install_torch()
+    # Not as ".[extra]": autoseq may be running, and Windows would not let pip replace its program.
+    install(*constraints(), *(line for extra in extras for line in declared[extra]))
+    record_parts(installed_parts() | set(extras))
+
+
+def declared_extras() -> dict[str, list[str]]:
+    check_python()
+    import tomllib
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    return project["optional-dependencies"]
+
+
+def installed_parts() -> set[str]:
+    stamp = VENV / ".installed"
+    return set(stamp.read_text().split()) if stamp.exists() else set()
+
+
+def record_parts(parts: set[str]) -> None:
+    (VENV / ".installed").write_text(" ".join(sorted(parts)))
+
+
+def constraints() -> list[str]:
+    """The pins have wheels wherever PyTorch has. Elsewhere, older releases may serve."""
+    return [] if platform_without_torch() else ["-c", str(PINS.relative_to(ROOT))]
+
+
+def install(*arguments: str) -> None:
+    if not pip_install(*arguments):
         stop("pip could not install the libraries, for the reason above. Run this again to go on.")
-    stamp.write_text(" ".join(sorted(done | parts)))
 
 
 def programs() -> Path:
     return VENV / ("Scripts" if platform.system() == "Windows" else "bin")
 
 
-def make_environment() -> None:
+def check_python() -> None:
     if not OLDEST_PYTHON <= sys.version_info[:2] <= NEWEST_PYTHON:
         windows = platform.system() == "Windows"
         stop(
@@ -98,9 +132,10 @@ def make_environment() -> None:
             f"{platform.python_version()}. Name one, as in: "
             f"{'py -3.12 run.py' if windows else 'PYTHON=python3.12 ./run'} autoseq demo"
         )
-    lacking = platform_without_torch()
-    if lacking:
-        stop(f"PyTorch has no build for {lacking}. docs/install.md says what runs without it.")
+
+
+def make_environment() -> None:
+    check_python()
     if subprocess.call([sys.executable, "-m", "venv", str(VENV)], stdout=sys.stderr):
         stop(f"Python could not make {VENV}, for the reason above.")
 
@@ -128,6 +163,9 @@ def install_torch() -> None:
 
     PyPI's is for CUDA on Linux, for the CPU on Windows, and the only one on macOS.
     """
+    lacking = platform_without_torch()
+    if lacking:
+        stop(f"PyTorch has no build for {lacking}. docs/install.md says what runs without it.")
     (version,) = re.findall(r"^torch==(\S+)", PINS.read_text("utf-8"), re.M)
     system = platform.system()
     libraries = "Lib" if system == "Windows" else "lib/*"

@@ -1,4 +1,4 @@
-"""The two distributions, and both in clean environments outside the checkout."""
+"""The distribution and its extras, in clean environments outside the checkout."""
 
 import json
 import re
@@ -19,19 +19,41 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from autoseq import AutoSeqError
-from autoseq._core import extras, installed
-from autoseq._tables.writing import write_table
+from autoseq._core import extras
 
 ROOT = Path(__file__).parent.parent
-FULL, LIGHT = (
-    tomllib.loads((folder / "pyproject.toml").read_text())["project"]
-    for folder in (ROOT, ROOT / "light")
-)
-LOWEST = [re.sub(r">=([^,]+).*", r"==\1", dependency) for dependency in FULL["dependencies"]]
-EXPORT = ROOT / "tests/released/model-v2-onnx"
-# One script, so that the libraries are imported once. It reaches every one of them.
-USE = """
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+EXTRAS = PROJECT["optional-dependencies"]
+OLD_MODEL = ROOT / "tests/released/model-v2-auto"
+# The default method, from a table to a server's folder, with no extra.
+PLAIN_USE = """
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import autoseq
+from autoseq._cli.app import app
+from autoseq._tables.writing import write_table
+
+assert not any(map(find_spec, ["torch", "transformers", "pyarrow", "pandas"]))
+checkpoint, sentence_model, old_model = sys.argv[1:]
+rows = [[f"{word} {word} {end}", word] for word in ("good", "bad") for end in "abcdef"]
+write_table(Path("t.xlsx"), ["text", "label"], [*rows, ["good good", ""], ["bad bad", ""]])
+networks = ["--model", checkpoint, "--sentence-model", sentence_model]
+for command in (
+    ["fill", "t.xlsx", "-o", "filled.xlsx", *networks],
+    ["fit", "t.xlsx", "-o", "plain", *networks],
+    ["predict", "plain", "t.xlsx", "--explain"],
+    ["count", "plain", "t.xlsx"],
+    ["report", "plain", "-o", "plain.html"],
+    ["export", "plain", "-o", "copy"],
+    ["export", old_model, "-o", "old", "--int8"],
+):
+    app(command, standalone_mode=False)
+assert autoseq.load("copy").predict(["good good", "bad bad"]).tolist() == ["good", "bad"]
+"""
+# One script, so that the libraries are imported once. It reaches all of `train` and `parquet`.
+FULL_USE = """
 import shutil
 import sys
 from pathlib import Path
@@ -49,11 +71,13 @@ texts, labels = ["I loved it", "Wonderful", "I hated it", "Awful"], ["good", "go
 model = autoseq.AutoSeqClassifier(method="autoseq", preset="fast", model="google/flan-t5-small")
 assert model.fit(texts, labels).predict(texts).tolist() == labels
 
-# As the library saves a model, so that the library runs it.
+# With a prompt, so that the library runs it.
 shutil.copytree(sentence_model, "bert")
 tokenizer = PreTrainedTokenizerFast(tokenizer_file="bert/tokenizer.json", pad_token="<pad>")
 tokenizer.save_pretrained("bert")
-SentenceTransformer("bert").save("sentence", create_model_card=False)
+encoder = SentenceTransformer("bert")
+encoder.prompts, encoder.default_prompt_name = {"usual": "it "}, "usual"
+encoder.save("sentence", create_model_card=False)
 texts, labels = ["good good", "good good it", "bad bad", "bad bad it"], labels
 model = autoseq.AutoSeqClassifier(preset="fast", model=checkpoint, sentence_model="sentence")
 model.fit(texts, labels).save("model")
@@ -137,39 +161,44 @@ def clean(tmp_path, monkeypatch):
     shutil.rmtree(tmp_path)
 
 
+def lowest(requirements):
+    return [re.sub(r">=([^,]+).*", r"==\1", requirement) for requirement in requirements]
+
+
 def sources():
     files = [file for file in (ROOT / "src").rglob("*") if file.is_file() and file.suffix != ".pyc"]
     return {file.relative_to(ROOT / "src").as_posix() for file in files}
 
 
-@pytest.mark.parametrize("key", ["version", "license", "requires-python", "scripts"])
-def test_the_light_distribution_is_described_as_the_full_one(key):
-    assert LIGHT[key] == FULL[key]
-
-
-def test_the_light_distribution_needs_all_but_the_heavy_libraries():
-    rest = [line for line in FULL["dependencies"] if Requirement(line).name not in installed.HEAVY]
-    assert LIGHT["dependencies"] == rest
-    assert LIGHT["optional-dependencies"].items() <= FULL["optional-dependencies"].items()
-
-
 def test_every_dependency_is_pinned_within_its_bounds():
     text = (ROOT / "requirements/dev.txt").read_text().replace("_", "-")
     pins = dict(re.findall(r"^(\S+)==(\S+)", text, re.M))
-    needed = map(Requirement, FULL["dependencies"])
+    needed = map(
+        Requirement,
+        [*PROJECT["dependencies"], *(line for e in EXTRAS if e != "bench" for line in EXTRAS[e])],
+    )
     assert [str(need) for need in needed if pins.get(need.name, "0") not in need.specifier] == []
 
 
 def test_the_pinned_torch_is_the_lowest():
     """The clean installs borrow it, and would otherwise leave the bound untested."""
     (pinned,) = re.findall(r"^torch==(\S+)", (ROOT / "requirements/dev.txt").read_text(), re.M)
-    (lowest,) = re.findall(r"^torch==(\S+)", "\n".join(LOWEST), re.M)
-    assert Version(pinned) == Version(lowest)
+    (bound,) = re.findall(r"^torch==(\S+)", "\n".join(lowest(EXTRAS["train"])), re.M)
+    assert Version(pinned) == Version(bound)
 
 
-def test_a_missing_extra_is_named_with_its_bound():
-    with pytest.raises(AutoSeqError, match=r'needs absent\. Run: pip install "matplotlib>=[\d.]+"'):
-        extras.require("--plot", "plot", "absent")
+def test_every_extra_can_be_asked_for():
+    assert extras.EXTRAS.keys() == EXTRAS.keys()
+
+
+@pytest.mark.parametrize(
+    "flags", [["--method", "autoseq"], ["--device", "cuda"], ["--search-model", "t5"]]
+)
+def test_a_missing_extra_is_named_before_any_work(fit, train, monkeypatch, no_model_loads, flags):
+    monkeypatch.setitem(extras.EXTRAS, "train", ("absent",))
+    code, _, err = fit(train, *flags)
+    assert err.endswith("pip install '.[train]'\n")
+    assert code == 2
 
 
 def test_a_wrong_import_is_not_blamed_on_the_install():
@@ -182,58 +211,42 @@ def test_a_wheel_is_whole_and_works_at_the_lowest_versions(clean, checkpoint, se
     clean.run(sys.executable, "-m", "uv", "build", "--wheel", "-o", clean.folder, ROOT)
     (wheel,) = clean.folder.glob("*.whl")
     assert sources() <= set(zipfile.ZipFile(wheel).namelist())
-    clean.install_in_full(*LOWEST, wheel)
-    clean.run(clean.python, "-c", USE, checkpoint, sentence_model)
+    plain = [*lowest(PROJECT["dependencies"]), wheel]
+    clean.borrow_for(*plain)
+    clean.uv_install(*plain)
+    clean.run(clean.python, "-c", PLAIN_USE, checkpoint, sentence_model, OLD_MODEL)
+    clean.install_in_full(*plain, *lowest(EXTRAS["train"] + EXTRAS["parquet"]))
+    clean.run(clean.python, "-c", FULL_USE, checkpoint, sentence_model)
     assert clean.served_answer("serve", "shipped") == "bad"
 
 
 @pytest.mark.install
 def test_the_last_commit_works_at_the_newest_versions(clean, checkpoint, sentence_model):
-    clean.install_in_full(f"git+{ROOT.as_uri()}")
-    clean.run(clean.python, "-c", USE, checkpoint, sentence_model)
-    assert clean.served_answer("serve", "shipped") == "bad"
+    clean.install_in_full(f"autoseq[train,parquet] @ git+{ROOT.as_uri()}")
+    clean.run(clean.python, "-c", FULL_USE, checkpoint, sentence_model)
 
 
 @pytest.mark.install
-def test_the_light_install_predicts_with_no_clone_and_no_torch(clean):
-    clean.borrow_for(*LIGHT["dependencies"])
-    clean.pip("install", f"git+{ROOT.as_uri()}#subdirectory=light")
-    assert "No module named 'torch'" in clean.run(clean.python, "-c", "import torch", code=1)
-    assert clean.run(clean.autoseq, "--version") == f"autoseq {FULL['version']}\n"
-    assert "good good,good,good," in clean.run(clean.autoseq, "predict", EXPORT, "t.csv")
-    assert "100.0%" in clean.run(clean.autoseq, "evaluate", EXPORT, "t.csv")
-    code = "import autoseq, sys; print(autoseq.load(sys.argv[1]).predict(['bad bad']))"
-    assert clean.run(clean.python, "-c", code, EXPORT) == "['bad']\n"
-    unexported = EXPORT.with_name("model-v2-auto")
-    for command in (["fit", "t.csv", "-o", "m"], ["predict", unexported, "t.csv"]):
-        assert "This is autoseq-light" in clean.run(clean.autoseq, *command, code=2)
-
-
-@pytest.mark.install
-def test_the_dockerfile_steps_serve_an_export(clean):
+def test_the_dockerfiles_plain_install_fits_and_serves_with_no_torch(
+    clean, checkpoint, sentence_model
+):
     steps = (ROOT / "Dockerfile").read_text()
     for source, target in re.findall(r"^COPY (\S+) (\S+)$", steps, re.M):
         assert f"!{source}" in (ROOT / ".dockerignore").read_text().split()
         copy = shutil.copytree if (ROOT / source).is_dir() else shutil.copy
         copy(ROOT / source, clean.folder / target)
-    clean.borrow_for(*LIGHT["dependencies"])
+    clean.borrow_for(*PROJECT["dependencies"])
     clean.pip(*shlex.split(re.search(r"^RUN pip (.*)", steps, re.M)[1]))
     assert [name for name in sources() if not (clean.libraries / name).exists()] == []
+    assert clean.run(clean.autoseq, "--version") == f"autoseq {PROJECT['version']}\n"
+    clean.run(clean.python, "-c", PLAIN_USE, checkpoint, sentence_model, OLD_MODEL)
     command = json.loads(re.search(r"^CMD (.*)", steps, re.M)[1])
-    assert clean.served_answer(*(EXPORT if word == "/model" else word for word in command)) == "bad"
-
-
-@pytest.mark.install
-def test_a_released_exports_requirements_lead_to_a_cure_that_works(clean):
-    requirements = ["-r", EXPORT / "autoseq-requirements.txt"]
-    clean.borrow_for(*requirements)
-    clean.uv_install(*requirements)
-    clean.uv_install("--no-deps", ROOT)
-    write_table(clean.folder / "t.xlsx", ["text"], [["good good"]])
-    said = clean.run(clean.autoseq, "predict", EXPORT, "t.xlsx", code=2)
-    cure = re.fullmatch(r"error: This needs \w+\. Run: pip install (.*)\n", said)
-    assert cure, said
-    clean.borrow_for(*shlex.split(cure[1]))
-    clean.uv_install(*shlex.split(cure[1]))
-    assert "good good,good," in clean.run(clean.autoseq, "predict", EXPORT, "t.xlsx")
-    assert not (clean.libraries / "torch").exists()
+    assert (
+        clean.served_answer(*("plain" if word == "/model" else word for word in command)) == "bad"
+    )
+    for extra, command in (
+        ("train", ["fit", "t.csv", "-o", "m", "--method", "autoseq"]),
+        ("train", ["distill", "plain", "t.csv", "-o", "m"]),
+        ("parquet", ["predict", "plain", "t.csv", "-o", "out.parquet"]),
+    ):
+        assert f"pip install '.[{extra}]'" in clean.run(clean.autoseq, *command, code=2)

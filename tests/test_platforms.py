@@ -13,8 +13,9 @@ from torch.nn import functional
 
 from autoseq import AutoSeqClassifier, AutoSeqError, load
 from autoseq._backbones.pytorch.hardware import choose_hardware
+from autoseq._backbones.sentence.published import open_bert_encoder
 from autoseq._backbones.t5.checkpoint import load_network
-from tiny import CPU, LABELS, TEXTS, may_guess, save_library_model
+from tiny import CPU, LABELS, RELEASED, TEXTS, may_guess, save_library_model
 
 COMMIT = "a" * 40
 
@@ -49,24 +50,32 @@ def test_a_card_that_torch_cannot_use_is_passed_over(cards, capabilities, driver
     assert str(choose_hardware(None).device) == device
 
 
-@may_guess
-@pytest.mark.parametrize("kind", ["t5", "bert", "library"])
-def test_a_full_gpu_is_not_blamed_on_the_files(tiny, encoder, cards, tmp_path, monkeypatch, kind):
-    model = tiny() if kind == "t5" else encoder()
-    if kind == "library":
-        model.sentence_model = save_library_model(tmp_path / "source", "bert", "mean")
-    model.fit(TEXTS, LABELS).save(tmp_path / "m")
+@pytest.mark.parametrize("kind", ["auto", "encoder", "sentence-transformers"])
+@pytest.mark.parametrize(
+    "error", [torch.OutOfMemoryError("CUDA"), RuntimeError("MPS backend out of memory")]
+)
+def test_a_full_gpu_is_not_blamed_on_the_files(cards, monkeypatch, kind, error):
     move = torch.nn.Module.to
 
     def move_or_fail(module, device, *rest):
         if "cuda" in str(device):
-            raise torch.OutOfMemoryError("CUDA out of memory")
+            raise error
         return move(module, device, *rest)
 
     cards((8, 6))
     monkeypatch.setattr(torch.nn.Module, "to", move_or_fail)
     with pytest.raises(AutoSeqError, match=r"too little free memory.*device='cpu'"):
-        load(tmp_path / "m")
+        load(RELEASED / f"model-v3-{kind}", device="cuda")
+
+
+def test_a_gpu_that_fills_up_in_a_batch_is_explained(sentence_model, monkeypatch):
+    def fail(*_):
+        raise torch.OutOfMemoryError("CUDA")
+
+    encoder = open_bert_encoder(sentence_model, "cpu")
+    monkeypatch.setattr(encoder.network, "each_layer", fail)
+    with pytest.raises(AutoSeqError, match="too little free memory"):
+        encoder.read([("good",)], print)
 
 
 def test_saving_needs_no_is_mount_which_windows_lacks(fitted, tmp_path, monkeypatch):

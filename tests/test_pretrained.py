@@ -57,7 +57,7 @@ def test_only_a_checkpoint_that_fills_blanks_is_given_one(name, has_blank):
 @pytest.mark.parametrize("name", [published.E5, published.MINI_LM_6, published.MINI_LM_12])
 def test_the_built_in_encoders_equal_sentence_transformers(name):
     texts = ["A wonderful movie.", "Caf\u00e9 No. 5, SOLD OUT!", "dog " * 120 + "a cat. " * 150]
-    ours = published.open_sentence_encoder(name, choose_hardware("cpu"))
+    ours = published.open_bert_encoder(name, "cpu")
     theirs = SentenceTransformer(name, device="cpu")
     assert ours.max_tokens == theirs.max_seq_length
     found = ours.read([(text,) for text in texts], ignore)["sentence"]

@@ -5,12 +5,15 @@ import platform
 import shutil
 import sys
 import sysconfig
+from importlib import import_module
 from types import SimpleNamespace
 
 import pytest
 
 import run
+from autoseq import AutoSeqError
 from autoseq._cli import display
+from autoseq._core import extras
 
 CPU_INDEX, CUDA_INDEX = f"{run.TORCH_INDEX}/cpu", f"{run.TORCH_INDEX}/{run.CUDA_BUILD}"
 
@@ -79,7 +82,7 @@ def indexes(computer):
     ],
 )
 def test_the_build_of_torch_suits_the_computer(computer, cards, system, report, wanted):
-    computer.system = system
+    computer.system, computer.machine = system, "arm64" if system == "Darwin" else "x86_64"
     if report:
         cards(report)
     assert indexes(computer) == wanted
@@ -98,47 +101,54 @@ def test_a_build_that_pip_finds_by_itself_spares_the_index(computer):
 
 def test_an_index_that_fails_is_asked_once_and_pypi_takes_over(computer, capsys):
     computer.index_answers = False
-    run.set_up({"autoseq"})
+    run.add_extras(["train"])
     assert "--retries 0" in computer.calls[-2]
     assert "2.6 GB of CUDA libraries" in capsys.readouterr().err
-    assert computer.calls[-1].endswith("-e .")
+    assert "torch>=" in computer.calls[-1]
 
 
-@pytest.mark.parametrize(
-    ("command", "ending"),
-    [
-        ("autoseq demo", "-c requirements/dev.txt -e ."),
-        ("autoseq predict model t.csv --ray=auto", "-c requirements/dev.txt -e .[ray]"),
-        ("autoseq bench DATA --plot p.png", "-c requirements/dev.txt -e .[datasets,plot]"),
-        ("pytest", "-r requirements/dev.txt -e ."),
-    ],
-)
-def test_a_command_installs_only_what_it_needs(computer, command, ending):
-    run.set_up(run.parts_for(command.split()))
-    assert computer.calls[-1].endswith(ending)
-
-
-def test_a_part_is_installed_once(computer):
-    for command in ("autoseq", "autoseq", "pytest", "autoseq", "mypy"):
-        run.set_up(run.parts_for([command]))
+def test_autoseq_is_set_up_without_torch_and_the_tools_with_it(computer):
+    for needs_tools in (False, False):
+        run.set_up(needs_tools)
+    assert computer.calls[-1].endswith("-c requirements/dev.txt -e .")
+    assert not any("torch==" in line for line in computer.calls)
+    for needs_tools in (True, False, True):
+        run.set_up(needs_tools)
+    assert computer.calls[-1].endswith("-r requirements/dev.txt -e .")
+    assert "torch==" in computer.calls[-2]
     assert sum(" -e " in line for line in computer.calls) == 2
 
 
-def test_changed_pins_are_installed(computer, tmp_path, monkeypatch):
+def test_an_extra_is_added_at_its_pin_and_follows_changed_pins(computer, tmp_path, monkeypatch):
     shutil.copy(run.ROOT / "pyproject.toml", tmp_path)
     monkeypatch.setattr(run, "ROOT", tmp_path)
     monkeypatch.setattr(run, "PINS", tmp_path / "pins.txt")
-    for version in ("1.0", "2.0"):
-        run.PINS.write_text(f"torch=={version}\n")
-        run.set_up({"autoseq"})
-    assert sum(" -e " in line for line in computer.calls) == 2
+    run.PINS.write_text("pyarrow==1.0\n")
+    run.add_extras(["parquet"])
+    assert " -c pins.txt pyarrow>=" in computer.calls[-1]
+    run.PINS.write_text("pyarrow==2.0\n")
+    run.set_up(needs_tools=False)
+    assert computer.calls[-1].endswith("-c pins.txt -e .[parquet]")
+
+
+def test_a_running_command_has_run_add_its_extra(tmp_path, monkeypatch):
+    script = tmp_path / "run.py"
+    script.write_text("import sys; open(sys.path[0] + '/added.py', 'w').write(f'A = {sys.argv}')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(extras.EXTRAS, "parquet", ("added",))
+    monkeypatch.setenv("AUTOSEQ_RUN_SCRIPT", str(script))
+    with pytest.raises(AutoSeqError, match="pip install"):  # it never touches another environment
+        extras.require_extra("Reading it", "parquet")
+    monkeypatch.setattr(sys, "prefix", str(tmp_path / ".venv"))
+    extras.require_extra("Reading it", "parquet")
+    assert import_module("added").A[1:] == ["--add", "parquet"]
 
 
 def test_a_failed_install_is_tried_again(computer):
     computer.pypi_answers = False
     for _ in range(2):
         with pytest.raises(SystemExit, match="2"):
-            run.set_up({"autoseq"})
+            run.set_up(needs_tools=False)
 
 
 @pytest.mark.parametrize(
@@ -152,18 +162,18 @@ def test_a_failed_install_is_tried_again(computer):
         ({"libc": ("glibc", "2.17")}, "glibc 2.28"),
     ],
 )
-def test_a_platform_without_torch_is_named_before_any_download(computer, capsys, facts, named):
+def test_a_platform_without_torch_is_named_and_gets_all_else(computer, capsys, facts, named):
     vars(computer).update(facts)
     with pytest.raises(SystemExit, match="2"):
-        run.set_up({"autoseq"})
+        run.add_extras(["train"])
     assert named in capsys.readouterr().err
-    assert computer.calls == []
+    assert computer.calls[-1].endswith("--disable-pip-version-check -e .")
 
 
 def test_a_python_newer_than_the_pins_is_refused(computer, capsys, monkeypatch):
     monkeypatch.setattr(run, "NEWEST_PYTHON", (3, sys.version_info.minor - 1))
     with pytest.raises(SystemExit, match="2"):
-        run.set_up({"autoseq"})
+        run.set_up(needs_tools=False)
     assert "PYTHON=python3.12 ./run" in capsys.readouterr().err
 
 

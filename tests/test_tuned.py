@@ -1,4 +1,4 @@
-"""With hundreds of labels, a tuned encoder joins the model."""
+"""With the preset "thorough" and hundreds of labels, a tuned encoder joins the model."""
 
 import random
 
@@ -30,15 +30,15 @@ def _rate_for_a_random_network(monkeypatch):
 def test_a_tuned_encoder_learns_what_frozen_ones_cannot(word_model, monkeypatch, tmp_path):
     texts, labels = rows(540)
 
-    def fitted(recipe):
+    def fitted(recipe, preset):
         monkeypatch.setattr(Job, "recipe", recipe)
-        model = AutoSeqClassifier(method="encoder", sentence_model=word_model)
+        model = AutoSeqClassifier(method="encoder", preset=preset, sentence_model=word_model)
         return model.fit(texts[:240], labels[:240])
 
-    fitted(Recipe(tuning_epochs=12)).save(tmp_path / "m")
+    fitted(Recipe(tuning_epochs=12), "thorough").save(tmp_path / "m")
     tuned = load(tmp_path / "m")
     with pytest.warns(match="no better than"):
-        frozen = fitted(Recipe().without("tuning_rows"))
+        frozen = fitted(Recipe(tuning_epochs=12), "balanced")
     assert (
         tuned.score(texts[240:], labels[240:]) > 0.9 > 0.7 > frozen.score(texts[240:], labels[240:])
     )
@@ -57,7 +57,8 @@ def test_tuning_on_noise_is_dropped_and_never_flatters_the_estimate(
     monkeypatch.setattr(
         Job, "recipe", Recipe(gain_for_tuning=gain, cascade_loss=9, most_escalated=1)
     )
-    model = AutoSeqClassifier(model=checkpoint, sentence_model=word_model)
+    model = AutoSeqClassifier(preset="thorough", model=checkpoint, sentence_model=word_model)
     model.fit(texts[:200], labels, pool=texts[200:])
     assert ("tuned" in model._model.backbones) == ("tuned" in model._model.cascade.heads) == is_kept
-    assert model.estimate_["low"] < 0.5
+    # Three standard errors above chance, on 200 rows.
+    assert model.estimate_["accuracy"] < 0.61

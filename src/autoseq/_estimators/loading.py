@@ -19,7 +19,7 @@ def load(path: str | PathLike[str], *, device: str | None = None) -> Any:
     Parameters
     ----------
     path : a folder, or a name on the Hugging Face hub
-    device : "cpu", "cuda", "cuda:1" or "mps"; None for the fastest available
+    device : None or "cpu"; or "cuda", "cuda:1" or "mps" for a model that has its 32-bit weights
 
     Returns an `AutoSeqClassifier` or an `AutoSeqRegressor`, as it was when fitted.
     """

@@ -39,6 +39,14 @@ def stored_files() -> list[Path]:
     return list(folder.glob("graphs/*.safetensors")) if folder else []
 
 
+def clear_graphs() -> None:
+    for file in stored_files():
+        file.unlink(missing_ok=True)
+    if folder := cache_folder():
+        with suppress(OSError):  # it is not there, or another run is writing to it
+            (folder / "graphs").rmdir()
+
+
 def _read(file: Path) -> Graphs:
     arrays = load_file(file, backend="pread")
     if arrays.pop("checksum") != _checksum(arrays):
