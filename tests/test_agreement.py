@@ -10,10 +10,11 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
-from autoseq import AutoSeqRegressor, load
+from autoseq import AutoSeqRegressor, AutoSeqWarning, load
 from autoseq._trust import agreement
 from tiny import LABELS, TEXTS
 
+UNSEEN = [f"{text} the" for text in TEXTS]
 ONE_HOT = np.eye(4, dtype=bool)
 
 
@@ -54,22 +55,21 @@ def test_the_intervals_hold(copied, level):
 
 def test_evaluate_gives_both_at_the_level_asked_for(cli, saved, table):
     labels, model = ["bad"] * 5 + LABELS[5:], load(saved)
-    test = table("t.csv", text=TEXTS, label=labels)
+    test = table("t.csv", text=UNSEEN, label=labels)
     found = json.loads(cli("evaluate", saved, test, "--level", 0.99, "--json")[1])
-    expected = references(model.predict(TEXTS).tolist(), labels)
+    expected = references(model.predict(UNSEEN).tolist(), labels)
     assert (found["kappa"], found["alpha"]) == pytest.approx(expected)
     assert found == model.evaluate(test, level=0.99)
-    usual = model.evaluate(pd.DataFrame({"text": TEXTS, "code": labels}), label="code")
+    usual = model.evaluate(pd.DataFrame({"text": UNSEEN, "code": labels}), label="code")
     for key in ("kappa_low", "alpha_low", "accuracy_low"):
         assert found[key] < usual[key]
     assert found["classes"]["bad"]["recall_low"] < usual["classes"]["bad"]["recall_low"]
     out = cli("evaluate", saved, test)[1]
-    assert "learnt from 16 of these rows" in out
     assert f"{usual['kappa']:.3f} ({usual['kappa_low']:.3f} to" in out
 
 
 def test_agreement_on_one_class_alone_is_undefined(cli, saved, table):
-    test = table("t.csv", text=TEXTS[::2], label=LABELS[::2])
+    test = table("t.csv", text=UNSEEN[::2], label=LABELS[::2])
     assert json.loads(cli("evaluate", saved, test, "--json")[1])["kappa"] is None
     assert "undefined" in cli("evaluate", saved, test)[1]
 
@@ -77,6 +77,25 @@ def test_agreement_on_one_class_alone_is_undefined(cli, saved, table):
 def test_a_regressor_gets_the_alpha_for_numbers(word_model):
     values = [4.5, 1.5] * 7 + [3.0, 2.0]
     model = AutoSeqRegressor(method="encoder", sentence_model=word_model).fit(TEXTS, values)
-    found = model.evaluate(TEXTS, values)
-    assert found["alpha"] == pytest.approx(krippendorff.alpha([model.predict(TEXTS), values]))
+    found = model.evaluate(UNSEEN, values)
+    assert found["alpha"] == pytest.approx(krippendorff.alpha([model.predict(UNSEEN), values]))
     assert found["alpha_low"] < found["alpha"] < found["alpha_high"]
+
+
+def test_evaluate_leaves_out_the_rows_that_the_model_learnt_from(cli, saved, table, tmp_path):
+    wrong = LABELS[1:7]
+    mixed = table("t.csv", text=[*map(str.upper, TEXTS), *UNSEEN[:6]], label=[*LABELS, *wrong])
+    found = json.loads(cli("evaluate", saved, mixed, "--json", "-o", tmp_path / "f.csv")[1])
+    assert found == load(saved).evaluate(UNSEEN[:6], wrong) | {"trained_on": 16}
+    assert pd.read_csv(tmp_path / "f.csv")["rows"].sum() == found["rows"] == 6
+    assert "Left out 16 rows that the model learnt from" in cli("evaluate", saved, mixed)[1]
+
+
+def test_training_rows_alone_are_scored_as_they_were_when_held_out(encoder):
+    shuffled = np.random.default_rng(0).permutation(LABELS)
+    with pytest.warns(AutoSeqWarning, match="no better than"):
+        model = encoder().fit(TEXTS, shuffled)
+    found = model.evaluate(TEXTS, shuffled)
+    assert (found["held_out"], found["trained_on"], found["rows"]) == (True, 16, 16)
+    assert found["accuracy"] == pytest.approx(model.estimate_["accuracy"], abs=0.01)
+    assert found["accuracy"] < model.score(TEXTS, shuffled)

@@ -7,7 +7,7 @@ from typer import Argument
 
 from autoseq._cli import options
 from autoseq._cli.display import by_name, print_json, print_table, with_interval
-from autoseq._cli.models import open_model, other_class
+from autoseq._cli.models import open_model, other_class, with_texts
 from autoseq._core.errors import counted
 from autoseq._core.terminal import TerminalProgress
 from autoseq._data.source import Source
@@ -26,6 +26,7 @@ def evaluate(
     output: options.FiguresOutput = None,
     level: options.Level = 0.9,
     other: options.Other = None,
+    train: options.TrainingTable = None,
     text: options.TextColumns = None,
     label: options.LabelColumns = None,
     sheet: options.Sheet = None,
@@ -39,9 +40,9 @@ def evaluate(
     """
     from autoseq._workflows import scoring
 
-    model = open_model(model_dir, device)
+    model = with_texts(open_model(model_dir, device), train, encoding)
     if output is not None:
-        scoring.check_figures(output, model, [test])
+        scoring.check_figures(output, model, [test, train])
     other_label = other_class(model, other)
     source = Source(test, text or (), label or (), encoding, sheet)
     examples = scoring.read_test_rows(model, source, other_label)
@@ -51,11 +52,13 @@ def evaluate(
     if as_json:
         print_json(result)
         return
-    if result["trained_on"]:
+    if result["held_out"]:
         print(
-            f"The model learnt from {result['trained_on']:,} of these rows, so the figures are too "
-            "high. Test it on other rows.\n"
+            "The model learnt from all of these rows. So each is scored by the answer that it got "
+            "while it was held out of the fit.\n"
         )
+    elif result["trained_on"]:
+        print(f"Left out {counted(result['trained_on'], 'row')} that the model learnt from.\n")
     show_metrics(result)
     if "classes" in result:
         show_classes(result["classes"])

@@ -1,17 +1,19 @@
 """How good a model is on labelled rows, and what `evaluate` and `count` share."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from autoseq._core.errors import AutoSeqError, listing, option
+from autoseq._core.errors import AutoSeqError, counted, listing, option
 from autoseq._core.progress import Progress
 from autoseq._data.examples import Examples, Label
 from autoseq._data.files import read_known
 from autoseq._data.source import Source
 from autoseq._model.estimates import CONFIDENCE
 from autoseq._model.model import Model, only_classifiers
+from autoseq._model.predictions import Predictions
 from autoseq._tables.cells import as_text
 from autoseq._tables.replacing import check_spares_inputs, replacing
 from autoseq._tables.writing import check_output, write_rows
@@ -26,18 +28,47 @@ def evaluate(
     level: float = CONFIDENCE,
     output: Path | None = None,
 ) -> dict[str, Any]:
-    """Score every row, and count those that the model was `trained_on`.
+    """Score the rows that the model has not seen, and count those that it was `trained_on`.
 
+    If it has seen them all, they are scored by the answers that they got while `held_out`.
     With an `output`, also write each class's figures there as a table.
     """
     model.check_other(other)
     check_level(level)
-    with progress.stage("Scoring the test rows", len(examples)) as advance:
-        result = evaluation(model.predict(examples.texts, advance), examples, other, level)
+    unseen = [row for row, text in enumerate(examples.texts) if not model.was_labelled(text)]
+    if unseen:
+        scored = _subset(examples, unseen)
+        with progress.stage("Scoring the test rows", len(scored)) as advance:
+            predictions = model.predict(scored.texts, advance)
+    else:
+        scored, predictions = _held_out_answers(model, examples)
+    result = evaluation(predictions, scored, other, level)
     if output is not None:
         by_class = result["classes"].items()
         write_figures(output, [{"class": as_text(name), **figures} for name, figures in by_class])
-    return result | {"trained_on": sum(map(model.was_labelled, examples.texts))}
+    return result | {"trained_on": len(examples) - len(unseen), "held_out": not unseen}
+
+
+def _held_out_answers(model: Model, examples: Examples) -> tuple[Examples, Predictions]:
+    place_of = {row: place for place, row in enumerate(model.held_out.rows.tolist())}
+    places = {
+        row: place_of[labelled]
+        for row, text in enumerate(examples.texts)
+        for labelled in (model.digests.rows_with(text) if model.digests else ())
+        if labelled in place_of
+    }
+    if not places:
+        raise AutoSeqError(
+            f"The model learnt from all {counted(len(examples), 'row')}, so they cannot test it. "
+            "Give rows that it has not seen."
+        )
+    logits = model.held_out.logits[list(places.values())]
+    return _subset(examples, list(places)), Predictions.of(model.task, logits)
+
+
+def _subset(examples: Examples, rows: Sequence[int]) -> Examples:
+    texts, targets = [examples.texts[row] for row in rows], [examples.targets[row] for row in rows]
+    return replace(examples, texts=texts, targets=targets, numbers=None, selections=None, checks=())
 
 
 def read_test_rows(model: Model, source: Source, other: Label | None = None) -> Examples:
