@@ -9,7 +9,6 @@ from autoseq._cli import options
 from autoseq._cli.audit import show_findings
 from autoseq._cli.display import as_argument, by_name, print_json, print_table, program
 from autoseq._cli.fit_flags import FitFlags, with_fit_flags
-from autoseq._core.errors import counted
 from autoseq._core.terminal import TerminalProgress, printable
 from autoseq._data.source import Source
 
@@ -67,8 +66,12 @@ def fit(
 def show_quality(model: "Model") -> None:
     summary = model.summary
     print(summary.estimate_in_words())
-    if summary.estimate:
-        print(f"That figure rests on {counted(len(model.held_out), 'held-out row')}.")
+    if model.hint:
+        from autoseq._workflows.opinion.outcome import hint_in_words
+
+        print(*map(printable, hint_in_words(model.hint)), sep="\n")
+        if not model.hint.is_ignored:
+            print("It predicts with or without that column. To use one, give `predict` --hint.")
     for note in summary.notes:
         print(printable(note))
     if speed := model.rows_per_second:
@@ -121,6 +124,8 @@ def _show_next_steps(model: "Model", folder: str, train: str, holds_text: bool) 
 
 
 def _print_json(model: "Model") -> None:
+    from autoseq._workflows.opinion.outcome import hint_record
+
     summary = model.summary
     print_json(
         {
@@ -131,4 +136,5 @@ def _print_json(model: "Model") -> None:
             "pool_rows": summary.pool_rows,
             "rows_per_second": model.rows_per_second,
         }
+        | ({"hint": hint_record(model.hint)} if model.hint else {})
     )

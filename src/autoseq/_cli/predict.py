@@ -26,6 +26,7 @@ def predict(
         float | None,
         Option(metavar="C", help="Add `accepted` for this confidence and above, as `report` says."),
     ] = None,
+    hint: options.Hint = None,
     other: options.Other = None,
     top_k: Annotated[
         int, Option("--top-k", metavar="K", min=1, help="Add the runners-up, as far as the Kth.")
@@ -51,6 +52,7 @@ def predict(
     from autoseq._model.tally import Tally
     from autoseq._storage.reading import load_model
     from autoseq._trust.explanation import Explainer
+    from autoseq._trust.second_opinion import for_hints
     from autoseq._workflows import bulk
     from autoseq._workflows.journal import model_digest
     from autoseq._workflows.new_kinds import remembering
@@ -61,14 +63,16 @@ def predict(
         raise AutoSeqError("--train gives the texts for --explain. Add that, or leave --train out.")
     folder = locate(model_dir)
     model, threshold = remembering(load_model(folder, "cpu" if ray else device)), None
+    source = Source(data, text or (), encoding=encoding, sheet=sheet)
+    table = TextTable.open(source, model.fields, hint)
+    hinted = for_hints(model, table.each_hint()) if hint else model
     if precision is not None or cut_off is not None:
         from autoseq._trust.acceptance import threshold_for
 
-        threshold = threshold_for(model, precision, cut_off)
+        threshold = threshold_for(hinted, precision, cut_off)
     explainer = Explainer(with_texts(model, train, encoding)) if explain else None
     other_label = other_class(model, other)
     columns = Columns(model.task, other_label, threshold, top_k, probabilities, explainer)
-    table = TextTable.open(Source(data, text or (), encoding=encoding, sheet=sheet), model.fields)
     if explainer:
         explainer.warn_if_no_rows()
     predictor = bulk.on_cluster(ray, folder, device) if ray else bulk.local_predictor(model)

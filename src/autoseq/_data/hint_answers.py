@@ -114,6 +114,10 @@ class AnswerReader:
                 row[[*found, -1]] = True
         return given
 
+    def can_read(self, hints: Sequence[str | None]) -> np.ndarray:
+        found = (None if hint is None else self.read(hint[:MOST_CHARACTERS]) for hint in hints)
+        return np.array([answers is not None for answers in found], dtype=bool)
+
     def _read(self, hint: str) -> tuple[int, ...] | None:
         parts = self._names.parts(hint) if self._several_labels else [hint]
         found = tuple(index for part in parts if (index := self._index(part)) is not None)

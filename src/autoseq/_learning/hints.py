@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -43,48 +44,67 @@ class HintedRows:
 
 
 @dataclass(frozen=True)
-class Counted:
-    """A hint's evidence, as the labelled rows count it."""
+class LabelledHints:
+    """The labelled rows' hints, beside their labels."""
 
-    table: AnswerTable
-    # [rows, classes]: each row's evidence, counted without its label. Zeros if it has no hint.
-    held_out: np.ndarray
-    # [rows, classes] of booleans: the hint alone, as an answer.
-    alone: np.ndarray
-    folds: list[np.ndarray]
+    task: Task
+    given: np.ndarray  # [rows, answers + 1]
+    targets: np.ndarray  # [rows, classes]
+    # [rows]: the ones to count. A row that was reviewed because the hint and the model disagreed
+    # on it would make the hint look worse than it is.
+    typical: np.ndarray
+    texts: Sequence[Hashable]
+    # [answers]: the class that each names, and its share of all the table's hints.
+    named: np.ndarray
+    usual: np.ndarray
 
+    def table(self, rows: np.ndarray | bool = True) -> AnswerTable:
+        """Counted on the rows that this mask leaves."""
+        learn = one_label_table if self.task.one_label else several_labels_table
+        rows = self.typical & rows
+        return learn(self.given[rows], self.targets[rows], self.named, self.usual)
 
-def count_answers(
-    task: Task,
-    given: np.ndarray,
-    targets: np.ndarray,
-    typical: np.ndarray,
-    texts: Sequence[Hashable],
-    named: np.ndarray,
-    usual: np.ndarray,
-) -> Counted:
-    """Only the `typical` rows are counted. A row that was reviewed because the hint and the model
-    disagreed on it would make the hint look worse than it is.
-    """
-    learn = one_label_table if task.one_label else several_labels_table
-    groups = targets.argmax(1) if task.one_label else np.zeros(len(targets), dtype=int)
-    splits = make_folds(range(len(targets)), [], groups.tolist(), 1, texts).splits()
-    folds, held_out = [left_out for _, left_out in splits], np.zeros(targets.shape)
-    for left_out in folds:
-        rows = typical & ~left_out
-        evidence = learn(given[rows], targets[rows], named, usual).evidence
-        held_out[left_out] = given[left_out] @ evidence
-    alone = _alone(task, given, targets, named, held_out, typical)
-    return Counted(learn(given[typical], targets[typical], named, usual), held_out, alone, folds)
+    @cached_property
+    def folds(self) -> list[np.ndarray]:
+        rows = range(len(self.targets))
+        groups = self.targets.argmax(1).tolist() if self.task.one_label else [0] * len(rows)
+        return [left_out for _, left_out in make_folds(rows, [], groups, 1, self.texts).splits()]
+
+    @cached_property
+    def held_out(self) -> np.ndarray:
+        """[rows, classes]: each row's evidence, counted without its label."""
+        evidence = np.zeros(self.targets.shape)
+        for left_out in self.folds:
+            evidence[left_out] = self.given[left_out] @ self.table(~left_out).evidence
+        return evidence
+
+    def alone(self) -> np.ndarray:
+        """[rows, classes] of booleans: the hint as an answer by itself.
+
+        A category that names no class counts as the class that most often goes with it.
+        """
+        task, answers, targets = self.task, self.given[:, :-1], self.targets
+        at_face_value = answers @ (self.named[:, None] == np.arange(targets.shape[1]))
+        prior = task.prior_logits(task.labelled_shares(targets))
+        reread = task.decisions(task.probabilities(self.held_out + prior)) & self.given[:, -1:]
+        mixed = at_face_value | (reread & (answers @ (self.named < 0))[:, None])
+        right = [(chosen == targets)[self.typical].all(1).sum() for chosen in (reread, mixed)]
+        is_misnamed = right[0] - right[1] > GAIN_FOR_REREADING * self.typical.sum()
+        return reread if task.one_label and is_misnamed else mixed
 
 
 def weights(
-    task: Task, logits: np.ndarray, evidence: np.ndarray, targets: np.ndarray, log_prior: np.ndarray
+    task: Task, logits: np.ndarray, evidence: np.ndarray, targets: np.ndarray
 ) -> tuple[float, float]:
-    """The weights of the text and of the hint, which are under 1 where they repeat each other."""
-    parts = {"text": logits - log_prior, "hint": evidence}
-    labelled_prior = task.prior_logits(task.labelled_shares(targets))
-    found = stack(task, parts, targets, labelled_prior, {"text": 1.0, "hint": 1.0}, _WEIGHTS)
+    """The weights of the text and of the hint, which are under 1 where they repeat each other.
+
+    `logits` hold no prior.
+    """
+    parts, log_prior = (
+        {"text": logits, "hint": evidence},
+        task.prior_logits(task.labelled_shares(targets)),
+    )
+    found = stack(task, parts, targets, log_prior, {"text": 1.0, "hint": 1.0}, _WEIGHTS)
     return found["text"], found["hint"]
 
 
@@ -121,8 +141,10 @@ def unchecked_evidence(
     task: Task, rows: HintedRows, named: np.ndarray, start: np.ndarray
 ) -> np.ndarray:
     """Where no label can weigh a hint, the model's answers to unlabelled rows do."""
-    if not task.one_label or rows.has_hint.sum() < ROWS_FOR_EM:
+    if not task.one_label:
         return np.zeros_like(start)
+    if rows.has_hint.sum() < ROWS_FOR_EM:
+        return start
     return table_from_unlabelled(rows.given, rows.logits, named, start)
 
 
@@ -137,21 +159,3 @@ def _share_that_repeats_the_label(given: np.ndarray, targets: np.ndarray) -> flo
     np.maximum.at(commonest, pairs[0], sizes)
     repeats = len(answers) - len(commonest)
     return float((commonest - 1).sum() / repeats) if repeats >= ROWS_TO_CHECK / 2 else 0.0
-
-
-def _alone(
-    task: Task,
-    given: np.ndarray,
-    targets: np.ndarray,
-    named: np.ndarray,
-    evidence: np.ndarray,
-    typical: np.ndarray,
-) -> np.ndarray:
-    """An answer in other categories counts as the class that most often goes with it."""
-    at_face_value = given[:, :-1] @ (named[:, None] == np.arange(targets.shape[1]))
-    prior = task.prior_logits(task.labelled_shares(targets))
-    reread = task.decisions(task.probabilities(evidence + prior)) & given[:, -1:]
-    has_other_category = (given[:, :-1] @ (named < 0))[:, None]
-    mixed, rows = at_face_value | (reread & has_other_category), typical & given[:, -1]
-    gain = (reread == targets)[rows].all(1).sum() - (mixed == targets)[rows].all(1).sum()
-    return reread if task.one_label and gain > GAIN_FOR_REREADING * rows.sum() else mixed

@@ -1,7 +1,7 @@
 """What a model has learnt about a hint: a column of another source's answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -20,12 +20,23 @@ class HintSummary:
     answers: list[str]
     # What the text's own logits are multiplied by, on a row that has an answer.
     text_weight: float
-    # False if the labelled rows' hints look copied from their labels, and so measure nothing.
+    # False if the labelled rows have no hints, or hints that look copied from their labels.
     checked: bool
     # The accuracy of the hint, of a model that never saw it, and of the two combined.
     alone: Estimate | None = None
     without: Estimate | None = None
     together: Estimate | None = None
+    # The share of the unlabelled rows that have a hint.
+    coverage: float = 1.0
+
+
+@dataclass(frozen=True)
+class Rivals:
+    """The held-out rows' logits from each source by itself. Only a model just fitted has them."""
+
+    # Rows that the hint does not answer are all zeros.
+    alone: np.ndarray
+    without: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,7 @@ class HintModel:
     evidence: np.ndarray
     # [held-out rows, classes]: their logits with a hint that was weighed without their labels.
     held_out_logits: np.ndarray
+    rivals: Rivals | None = field(default=None, compare=False)
 
     def reader(self, task: Task) -> AnswerReader:
         return AnswerReader(task.classes, task.several_labels, self.summary.answers)
@@ -58,6 +70,4 @@ class HintModel:
 def _no_surer(task: Task, logits: np.ndarray, together: np.ndarray) -> np.ndarray:
     """Let a hint that no label has checked change an answer, but only to a doubtful one."""
     before, after = (task.decisions(task.probabilities(rows)) for rows in (logits, together))
-    if not task.one_label:
-        return logits
     return np.where(after & ~before, logits.max(1, keepdims=True) + 0.01, logits)

@@ -166,7 +166,7 @@ class Chat:
         body = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
         said = f"HTTP {status}: {' '.join(server.without_secrets(str(body)).split())[:200]}"
         if status in (400, 413, 422):
-            return RefusedRow(f"{host} refused the request ({said}). Check the model's name.")
+            return RefusedRow(f"{host} refused the request ({said}).")
         if status < 400:
             cure = "It points elsewhere. If you trust that address, put it in OPENAI_BASE_URL."
         elif status in (404, 405):

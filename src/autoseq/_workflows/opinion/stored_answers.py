@@ -31,6 +31,9 @@ class StoredAnswers:
                 digest, answer = json.loads(line)
                 self._answers[digest] = None if answer is None else str(answer)
 
+    def __len__(self) -> int:
+        return len(self._answers)
+
     def __contains__(self, text: Text) -> bool:
         return _digest(text) in self._answers
 
