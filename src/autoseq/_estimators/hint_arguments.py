@@ -7,7 +7,7 @@ from typing import Any
 from autoseq._core.errors import AutoSeqError, counted, listing
 from autoseq._data.array_targets import is_absent
 from autoseq._data.arrays import read_texts
-from autoseq._data.examples import Fields
+from autoseq._data.examples import Fields, Text
 from autoseq._data.hints import Hints, hint_in
 from autoseq._tables.frames import as_pandas, is_dataset
 
@@ -53,7 +53,7 @@ class HintedData:
 def hints_of(hint: Any, fields: Fields, parts: Sequence[HintedData]) -> Hints | None:
     if hint is None:
         return None
-    rows = []
+    rows: list[tuple[Text, str | None]] = []
     for part in parts:
         if part.data is not None:
             texts = read_texts(part.data, fields)[1]

@@ -91,27 +91,32 @@ def weigh_hint(job: Job, held: HeldOut, texts: Sequence[Text], logits: np.ndarra
     return WeighedHint(reader, labelled, bool(checked), evidence, held)
 
 
-def with_hint(model: Model, job: Job, weighed: WeighedHint | None = None) -> Model:
-    """Add the hint's evidence, with the weights that it gets beside this model's logits."""
+def with_weighed_hint(model: Model, job: Job, weighed: WeighedHint | None) -> Model:
+    if weighed is None:
+        return model
+    hint = hint_model(job, model.task, model.held_out, model.log_prior, weighed)
+    return replace(model, hint=hint)
+
+
+def with_hint(model: Model, job: Job) -> Model:
+    """Weigh the job's hints, unless the method has done so, and add the three estimates."""
     if job.hints is None:
         return model
-    hint = hint_model(
-        job,
-        model.task,
-        model.held_out,
-        model.log_prior,
-        weighed or weigh_hint(job, model.held_out, *_answered_sample(model, job, job.hints)),
-    )
-    model, labelled = replace(model, hint=hint), set(job.rows.texts)
-    blanks = [cell for text, cell in job.hints.by_text.items() if text not in labelled]
+    if model.hint is None:
+        weighed = weigh_hint(job, model.held_out, *_answered_sample(model, job, job.hints))
+        model = with_weighed_hint(model, job, weighed)
+    assert model.hint is not None
+    labelled = set(job.rows.texts)
+    blanks = [hint for text, hint in job.hints.by_text.items() if text not in labelled]
     coverage = float(has_hint(model, blanks).mean()) if blanks else 1.0
     summary = hint_figures(as_hinted(model, coverage), coverage)
-    return replace(model, hint=replace(hint, summary=summary))
+    return replace(model, hint=replace(model.hint, summary=summary))
 
 
 def hint_model(
     job: Job, task: Task, held: HeldOut, log_prior: np.ndarray, weighed: WeighedHint
 ) -> HintModel:
+    """The hint's evidence, with the weights that it gets beside these held-out logits."""
     assert job.hints is not None
     labelled, hinted = weighed.labelled, weighed.labelled.given[held.rows, -1]
     evidence, together = labelled.held_out[held.rows], held.logits

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import product
+from itertools import compress, product
 from typing import Any
 
 import numpy as np
@@ -61,7 +61,7 @@ def confusions(
     counts = Counter[tuple[Label | None, Label | None]]()
     for row in np.flatnonzero((chosen != truth).any(1)):
         dropped, added = (
-            [classes[index] for index in np.flatnonzero(first[row] & ~second[row])] or [None]
+            [*compress(classes, first[row] & ~second[row])] or [None]
             for first, second in ((truth, chosen), (chosen, truth))
         )
         counts.update(product(dropped, added))

@@ -18,7 +18,8 @@ _THIS_MACHINE = re.compile(r"localhost|127\.\d+\.\d+\.\d+|::1|0\.0\.0\.0")
 _THOUGHTS = re.compile(r"\A.*</think>|<think>.*", re.DOTALL)
 _EXAMPLE_URL = "http://localhost:11434/v1"
 
-Messages = list[dict[str, str]]
+# Each has a `role` and its `content`.
+Messages = list[Any]
 
 
 class RefusedRow(AutoSeqError):
@@ -103,7 +104,7 @@ class Chat:
             completion = self._client.chat.completions.create(
                 model=self.server.model,
                 messages=messages,
-                **options,  # type: ignore[arg-type]
+                **options,
             )
         except (openai.OpenAIError, ValueError) as error:
             is_refusal = getattr(error, "status_code", None) in (400, 422)

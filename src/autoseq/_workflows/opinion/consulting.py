@@ -95,7 +95,7 @@ class Consultation:
         if self._stop is None:
             self._asker.ask([texts[row] for row in rows], "the rows that are most in doubt")
         job = self._with_answers([*self._job.rows.texts, *self._texts, *texts])
-        return job, with_hint(model, job)
+        return job, with_hint(replace(model, hint=None), job)
 
     def lines(self) -> list[str]:
         asker, name = self._asker, listing([self._ask.server.model])
