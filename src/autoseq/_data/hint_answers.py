@@ -83,7 +83,7 @@ class AnswerReader:
     ) -> None:
         self._names, self._several_labels = ClassNames(classes), several_labels
         self.answers = list(answers or self._names.spellings)
-        self._others = {a: index for index, a in enumerate(self.answers) if index >= len(classes)}
+        self._indices = {answer: index for index, answer in enumerate(self.answers)}
         self.read = lru_cache(10_000)(self._read)
 
     @classmethod
@@ -124,6 +124,5 @@ class AnswerReader:
         return found if found or not parts else None
 
     def _index(self, answer: str) -> int | None:
-        if (index := self._names.exactly(answer)) is not None:
-            return index
-        return self._others.get(plain(answer), self._names.named_by(answer))
+        index = self._indices.get(folded(answer), self._indices.get(plain(answer)))
+        return self._names.named_by(answer) if index is None else index

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import wraps
+from itertools import compress
+from typing import Any, cast
 
 from autoseq._core.errors import AutoSeqError, counted, listing
 from autoseq._data.array_targets import is_absent
-from autoseq._data.arrays import read_texts
+from autoseq._data.arrays import read_texts_or_nulls
 from autoseq._data.examples import Fields, Text
 from autoseq._data.hints import Hints, hint_in
+from autoseq._estimators.nulls import Method
 from autoseq._tables.frames import as_pandas, is_dataset
 
 
@@ -53,13 +56,27 @@ class HintedData:
 def hints_of(hint: Any, fields: Fields, parts: Sequence[HintedData]) -> Hints | None:
     if hint is None:
         return None
-    rows: list[tuple[Text, str | None]] = []
+    rows: list[tuple[Text | None, str | None]] = []
     for part in parts:
         if part.data is not None:
-            texts = read_texts(part.data, fields)[1]
+            texts = read_texts_or_nulls(part.data, fields)
             rows += zip(texts, part.hints or [None] * len(texts), strict=True)
     name = hint if isinstance(hint, str) else getattr(hint, "name", None)
     return Hints.of(str(name or "hint"), rows)
+
+
+def taking_hints(method: Method) -> Method:
+    """Give a method one hint for each row that has a text. It goes above `skipping_nulls`."""
+
+    @wraps(method)
+    def with_hints(self: Any, X: Any, *arguments: Any, hint: Any = None, **options: Any) -> Any:
+        given = HintedData.of(X, hint)
+        if given.hints is not None:
+            texts = read_texts_or_nulls(given.data, self._fitted().fields)
+            options["hint"] = [*compress(given.hints, texts)]
+        return method(self, given.data, *arguments, **options)
+
+    return cast(Method, with_hints)
 
 
 def _columns(data: Any) -> list[Any]:
