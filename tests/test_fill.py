@@ -38,7 +38,8 @@ def test_blanks_are_filled_and_the_users_labels_stay(fill, half, tmp_path):
     before = half.read_bytes()
     out, rows = fill(half), written(tmp_path / "out.csv")
     assert half.read_bytes() == before
-    assert list(rows[0]) == ["id", "text", "label", "prediction", "confidence", "needs_review"]
+    added = ["prediction", "confidence", "needs_review", "autoseq_history"]
+    assert list(rows[0]) == ["id", "text", "label", *added]
     assert [row["label"] for row in rows] == [*LABELS, *TRUTH, ""]
     assert [row["prediction"] for row in rows] == [*[""] * 16, *TRUTH, ""]
     assert {row["confidence"] + row["needs_review"] for row in rows[:16]} == {""}

@@ -1,4 +1,4 @@
-"""Which cells of a filled table are the user's labels, whatever was done to the table since."""
+"""Which cells are the user's labels, in a table that was filled with no tokens."""
 
 import csv
 import random
@@ -117,7 +117,7 @@ def test_a_renamed_class_confirms_nothing(source):
 
 
 def test_merged_classes_are_asked_about(source):
-    with pytest.raises(AutoSeqError, match=r"rows 8, 11.*'billing' was predicted there"):
+    with pytest.raises(AutoSeqError, match=r"rows 8, 11.*Every row of one class"):
         read_training(source(replaced(filled(), 1, {"billing": "login"})))
 
 
@@ -132,7 +132,7 @@ def test_rows_sorted_without_the_added_columns_are_refused(source):
     rows = filled(60)
     left = [row[:2] for row in rows]
     random.Random(0).shuffle(left)
-    with pytest.raises(AutoSeqError, match="sorted without the added columns"):
+    with pytest.raises(AutoSeqError, match="sorted without the others"):
         read_training(source([a + b[2:] for a, b in zip(left, rows, strict=True)]))
 
 

@@ -11,7 +11,7 @@ import autoseq
 from autoseq._data.files import read_training
 from autoseq._data.source import Source
 from autoseq._tables.writing import write_table
-from autoseq._workflows.fill import table as filling
+from autoseq._workflows.fill import answering as filling
 from tiny import LABELS, TEXTS, records
 
 NEW = [f"{word} {word} {word} {word} {tail}" for tail in ("it", "was") for word in ("good", "bad")]
@@ -98,7 +98,7 @@ def test_a_users_column_with_one_of_our_names_is_kept(fill, half, suffix, column
     for _ in range(2):
         assert json.loads(fill(path, path, "--json")[1])["labelled"] == 16
         assert [row[column] for row in rows_of(path)] == [row[column] for row in before]
-        assert len(rows_of(path)[0]) == 6
+        assert len(rows_of(path)[0]) == 7
         assert rows_of(path)[-1][f"autoseq_{column.lower()}"] not in ("", None)
 
 

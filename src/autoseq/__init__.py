@@ -11,6 +11,7 @@ from autoseq._core.extras import explaining_missing_libraries
 
 if TYPE_CHECKING:
     from autoseq._bench.api import bench
+    from autoseq._estimators.agreeing import agree
     from autoseq._estimators.classifier import AutoSeqClassifier
     from autoseq._estimators.discovering import discover
     from autoseq._estimators.filling import fill
@@ -22,6 +23,7 @@ __all__ = [
     "AutoSeqError",
     "AutoSeqRegressor",
     "AutoSeqWarning",
+    "agree",
     "bench",
     "discover",
     "fill",
@@ -30,6 +32,7 @@ __all__ = [
 _HOMES = {
     "AutoSeqClassifier": "_estimators.classifier",
     "AutoSeqRegressor": "_estimators.regressor",
+    "agree": "_estimators.agreeing",
     "bench": "_bench.api",
     "discover": "_estimators.discovering",
     "fill": "_estimators.filling",

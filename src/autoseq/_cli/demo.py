@@ -50,19 +50,19 @@ def demo(
     filled = fill_table(job, source, after, FillOptions())
     rows = [cells for _, cells in Source(after).open().rows()][len(labelled) :]
     # The last row shown is then one to review, if there is any.
-    rows.sort(key=lambda row: row[-1])
+    rows.sort(key=lambda row: row[4])
     print()
     print_table(
         ["text", "label", "confidence", "needs_review"],
         (
             [shorten(text, SHOWN_CHARACTERS), label, f"{confidence:.0%}", str(marked).lower()]
-            for text, label, _, confidence, marked in [*rows[:SHOWN_ROWS], rows[-1]]
+            for text, label, _, confidence, marked, *_ in [*rows[:SHOWN_ROWS], rows[-1]]
         ),
     )
     print("", *filled.lines(), sep="\n")
     right = sum(withheld.get(text) == label for text, label, *_ in rows)
     print(f"The demo knows the true labels of {len(withheld)} filled rows: {right} are right.")
-    show_next_step(filled, after)
+    show_next_step([filled], after)
 
 
 def _rows(name: str) -> list[list[str]]:

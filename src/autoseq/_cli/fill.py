@@ -30,56 +30,72 @@ def fill(
     save: Annotated[
         Path | None, Option(metavar="MODEL_DIR", help="Save the model there too.")
     ] = None,
+    earlier: Annotated[
+        list[Path] | None,
+        Option("--from", metavar="EARLIER", help="Carry people's labels over from this table."),
+    ] = None,
+    id_column: Annotated[
+        str | None,
+        Option("--id", metavar="COLUMN", help="Match rows by this column. Default: by their text."),
+    ] = None,
+    check: Annotated[
+        int, Option(metavar="N", help="Also mark N random rows. Your answers measure the result.")
+    ] = 0,
     as_json: options.Json = False,
 ) -> None:
     """Label the rest of a table, and mark the rows to review.
 
-    It learns from the rows that have a label. The rest of the file comes back as it was.
+    It learns from the rows that have a label. The rest of the file comes back as it was. Repeat
+    --label to fill several columns.
 
     Example: autoseq fill tickets.xlsx -o filled.xlsx --label topic
     """
     settings, progress = flags.settings(), TerminalProgress()
 
-    from autoseq._workflows.fill import FillOptions, fill_table
-    from autoseq._workflows.fit import plan_from_tables
+    from autoseq._tables.replacing import check_closed, check_spares_inputs
+    from autoseq._workflows.fill import FillOptions, fill_columns, plan_columns, summary_of
 
-    tables = flags.tables(table)
-    job = plan_from_tables(tables, settings, progress)
-    filled = fill_table(
-        job, tables.train, output, FillOptions(precision, other, save, flags.keep_text)
-    )
-    for note in filled.model.summary.notes:
+    fill_options = FillOptions(precision, other, save, flags.keep_text, check)
+    check_closed(output)
+    check_spares_inputs(output, earlier or ())
+    columns = plan_columns(flags.tables(table, earlier or (), id_column), settings, progress)
+    results = fill_columns(columns, output, fill_options)
+    for note in dict.fromkeys(note for filled in results for note in filled.model.summary.notes):
         progress.note(note)
     progress.note(f"Wrote {output}.")
     if save:
-        progress.note(f"Saved the model to {save}.")
+        progress.note(f"Saved the {'model' if len(results) == 1 else 'models'} to {save}.")
     if as_json:
-        print_json(filled.as_record())
+        print_json(summary_of(results))
         return
-    for line in filled.lines():
-        print(printable(line))
-    show_next_step(filled, output, _same_flags(context, table, output))
+    for filled in results:
+        if len(results) > 1:
+            print(f"\n{printable(filled.label_columns[0])}:")
+        for line in filled.lines():
+            print(printable(line))
+    show_next_step(results, output, _same_flags(context, table, output))
 
 
-def show_next_step(filled: "Filled", output: Path, flags: Sequence[str] = ()) -> None:
-    if not filled.filled:
+def show_next_step(results: Sequence["Filled"], output: Path, flags: Sequence[str] = ()) -> None:
+    if not any(filled.guessed for filled in results):
         return
-    if not filled.needs_review:
+    if not (marked := [filled for filled in results if filled.needs_review]):
         print(
             f"\nNext: open {printable(output)} and read a few filled rows, to see that you agree."
         )
         return
-    review, label = printable(filled.review_column), printable(listing(filled.label_columns, 3))
+    review = printable(" or ".join(filled.review_column for filled in marked))
+    label = printable(" or ".join(listing(filled.label_columns, 3) for filled in marked))
     print(f"\nNext: open {printable(output)} and check some rows where {review} is true.")
     print(f"If a label is wrong, correct it under {label}. If it is right, type ok under {review}.")
-    print("Then save the file, and run:")
+    print("Then save and close the file, and run:")
     name = as_argument(output)
     print(" ".join([f"  {program()} fill", name, "-o", name, *flags]))
 
 
 def _same_flags(context: Context, table: Path, output: Path) -> list[str]:
-    """Repeat the flags that were given, less those that only fit the first table's format."""
-    left_out = {"table", "output", "as_json"}
+    """Repeat the flags that were given, less those that were for this run or this file alone."""
+    left_out = {"table", "output", "as_json", "check"}
     if format_suffix(table) != format_suffix(output):
         left_out |= {"sheet", "encoding"}
     words = []

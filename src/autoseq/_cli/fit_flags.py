@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -41,6 +41,7 @@ class FitFlags:
     classes: Annotated[
         Path | None, _file("A codebook: a table with the columns `class` and `description`.")
     ] = None
+    hint: options.Hint = None
     pool: Annotated[Path | None, _file("More unlabelled rows to learn from.")] = None
     no_pool: Annotated[bool, Option("--no-pool", help="Learn from labelled rows alone.")] = False
     dev: Annotated[Path | None, _file("Labelled rows to choose by. Default: held out.")] = None
@@ -76,7 +77,9 @@ class FitFlags:
         shared = {field.name for field in fields(Settings)} & set(vars(self))
         return Settings(**{name: getattr(self, name) for name in shared})
 
-    def tables(self, path: Path) -> "TrainingTables":
+    def tables(
+        self, path: Path, earlier: Sequence[Path] = (), id_column: str | None = None
+    ) -> "TrainingTables":
         from autoseq._workflows.fit import TrainingTables
 
         if self.pool and self.no_pool:
@@ -89,6 +92,7 @@ class FitFlags:
             sheet=self.sheet,
             join=self.join,
             multi_label=self.multi_label,
+            hint=self.hint,
         )
         return TrainingTables(
             train,
@@ -97,20 +101,22 @@ class FitFlags:
             use_pool=not self.no_pool,
             codebook=self.classes,
             regression=self.regression,
+            earlier=[train.sibling(table) for table in earlier],
+            id_column=id_column,
         )
 
 
 def with_fit_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Show typer each of the flags, and give the command all of them as `flags`."""
     shared = inspect.signature(FitFlags).parameters
-    own = [p for name, p in inspect.signature(command).parameters.items() if name != "flags"]
+    particular = [p for p in inspect.signature(command).parameters.values() if p.name != "flags"]
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         flags = FitFlags(**{name: arguments.pop(name) for name in shared})
         command(flags=flags, **arguments)
 
-    parameters = [*own, *shared.values()]
+    parameters = [*particular, *shared.values()]
     vars(run)["__signature__"] = inspect.Signature(parameters)
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run

@@ -3,25 +3,23 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from difflib import get_close_matches
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
-from autoseq._core.errors import AutoSeqError, listing, option, task_option, warn
+from autoseq._core.errors import AutoSeqError, listing, option, task_option
 from autoseq._data.class_names import class_finder, spelt_alike
 from autoseq._data.columns import (
-    are_parts,
     find_column,
-    guess_text_columns,
     input_columns,
     row_text,
 )
 from autoseq._data.examples import (
+    Check,
     Codebook,
     Examples,
     Fields,
     Label,
+    Selection,
     Span,
     Text,
     check_learnable,
@@ -30,17 +28,18 @@ from autoseq._data.examples import (
     rated_examples,
     sorted_classes,
 )
+from autoseq._data.history import Status, text_key
 from autoseq._data.labelled_rows import LabelledRows, labelled_rows, warn_of_conflicts
-from autoseq._data.labelling import Labelling, label_columns, labelling_of
+from autoseq._data.labelling import Labelling, labelling_of
 from autoseq._data.sampling import distinct_sample
 from autoseq._data.source import LABEL, Source
+from autoseq._data.training_columns import training_labelling
 from autoseq._data.values import (
     are_fractional,
     read_values,
     refuse_dotted_codes,
     refuse_odd_labels,
 )
-from autoseq._tables.cells import folded
 
 
 def read_training(
@@ -58,9 +57,21 @@ def read_training(
     codebook : the classes, if they are known; no row then needs a label
     may_be_unlabelled : allow fewer than two classes, as when labelling has only begun
     """
-    labelling = _training_columns(source, codebook, may_be_unlabelled)
+    labelling = training_labelling(source, codebook, may_be_unlabelled)
     rows = labelled_rows(labelling, warn_of_unlabelled=False)
-    is_multi = source.multi_label or len(source.label) > 1 or rows.has_long_lists
+    examples = examples_of(labelling, rows, regression, codebook)
+    if not (codebook or may_be_unlabelled):
+        refuse_unlearnable(labelling, examples)
+    if not examples.span:
+        warn_of_conflicts(rows.path, examples)
+    return _with_history(examples, labelling)
+
+
+def examples_of(
+    labelling: Labelling, rows: LabelledRows, regression: bool | None, codebook: Codebook | None
+) -> Examples:
+    """Tell the kind of task from the cells of `rows`, and read them as its labels."""
+    is_multi = labelling.multi_label or len(labelling.label_names) > 1 or rows.has_long_lists
     if regression and (is_multi or codebook):
         raise AutoSeqError(
             f"{rows.path}: regression learns one number a row, so it takes neither a codebook "
@@ -68,20 +79,33 @@ def read_training(
         )
     if codebook:
         classes = sorted_classes(codebook.classes)
-        examples = _known(labelling.fields, rows, classes, is_multi, "the codebook's classes")
-        warn_of_conflicts(rows.path, examples)
-        return examples
+        return _known(labelling.fields, rows, classes, is_multi, "the codebook's classes")
     rows.refuse_likely_errors()
     if is_multi:
-        examples = _with_several_labels(labelling, rows)
-    else:
-        examples = _with_one_label(labelling, rows.single_labels(()), regression)
-    if not may_be_unlabelled:
-        with _in_file(rows.path):
-            check_learnable(len(examples), examples.classes)
-    if not examples.span:
-        warn_of_conflicts(rows.path, examples)
-    return examples
+        return _with_several_labels(labelling, rows)
+    return _with_one_label(labelling, rows.single_labels(()), regression)
+
+
+def refuse_unlearnable(labelling: Labelling, examples: Examples) -> None:
+    with _in_file(labelling):
+        check_learnable(len(examples), examples.classes)
+
+
+def with_checks(examples: Examples, labelling: Labelling) -> Examples:
+    """Add the rows that were drawn at random. An answer to a row's text answers the row."""
+    if not labelling.has_draws:
+        return examples
+    keys = list(map(text_key, examples.texts))
+    by_text = {key: index for index, key in enumerate(keys)}
+    by_row = {row: index for index, row in enumerate(zip(examples.row_numbers, keys, strict=True))}
+    checks = [
+        Check(row.text, *row.draw, by_row.get((row.number, key), by_text.get(key)))
+        for row in labelling.rows()
+        if row.draw and row.text and (key := row.text_key) is not None
+    ]
+    # A row that was pasted twice was drawn once.
+    checks.sort(key=lambda check: check.example is not None)
+    return replace(examples, checks=list({(c.draw, c.order): c for c in checks}.values()))
 
 
 def read_known(
@@ -117,7 +141,7 @@ def read_known(
         examples = _known(fields, rows, classes, multi_label, "the training classes")
     if not examples.texts:
         raise AutoSeqError(f"{rows.path} has no rows with both a text and a label. Label some.")
-    return examples
+    return _with_history(examples, labelling)
 
 
 def read_pool(
@@ -125,9 +149,9 @@ def read_pool(
 ) -> list[Text]:
     """Sample up to `most` distinct texts that the user has not labelled in any row."""
     labelling = labelling_of(source, fields, classes)
-    labelled = {row.text for row in labelling.rows() if row.is_users_label}
-    texts = (labelling.text(cells) for _, cells in labelling.table.rows())
-    return distinct_sample((text for text in texts if text and text not in labelled), most, seed)
+    unlabelled = (Status.OPEN, Status.GUESSED)
+    texts = (row.text for row in labelling.rows() if row.text and row.status in unlabelled)
+    return distinct_sample(texts, most, seed)
 
 
 def read_unlabelled(source: Source, fields: Fields, most: int, seed: int) -> list[Text]:
@@ -140,41 +164,12 @@ def read_unlabelled(source: Source, fields: Fields, most: int, seed: int) -> lis
     return texts
 
 
-def _training_columns(
-    source: Source, codebook: Codebook | None, may_be_unlabelled: bool
-) -> Labelling:
-    table, names = source.open(), list(source.label or [LABEL])
-    labels = label_columns(table, names)
-    if not (labels or codebook or may_be_unlabelled):
-        if source.label:
-            find_column(table, names[0], option("label"))
-        raise AutoSeqError(
-            f"{table.path} has no column called {LABEL!r}. Its columns are "
-            f"{listing(table.columns, 20)}. If one of them holds your labels, name it with "
-            f"{option('label', 'COLUMN')}. If no row is labelled yet, label a few with "
-            f"`autoseq label`, or give `fill` a list of classes with {option('classes')}. If those "
-            "names look like a row of data, add a header row."
-        )
-    if source.label and not labels:
-        # A slip in the name would leave all of the user's labels unused.
-        if any(
-            get_close_matches(folded(name), list(map(folded, table.columns)), cutoff=0.8)
-            for name in names
-        ):
-            find_column(table, names[0], option("label"))
-        warn(f"{table.path} has no column called {listing(names)}, so no row has a label yet.")
-    texts = [find_column(table, name, option("text")) for name in source.text]
-    texts = texts or guess_text_columns(table, labels, source.join)
-    if not source.text and are_parts(table, texts):
-        source = replace(source, join=True)
-    names = [table.columns[column] for column in labels] or names
-    fields = Fields(
-        tuple(table.columns[column] for column in texts),
-        label=names[0] if len(names) == 1 else None,
-        joined=source.join,
+def _with_history(examples: Examples, labelling: Labelling) -> Examples:
+    selections = [labelling.history(number).selection for number in examples.numbers or ()]
+    return with_checks(
+        replace(examples, selections=[selection or Selection.GIVEN for selection in selections]),
+        labelling,
     )
-    classes = codebook.classes if codebook else ()
-    return Labelling(table, fields, texts, labels, names, source.multi_label, classes)
 
 
 def _with_one_label(labelling: Labelling, rows: LabelledRows, regression: bool | None) -> Examples:
@@ -185,11 +180,11 @@ def _with_one_label(labelling: Labelling, rows: LabelledRows, regression: bool |
         regression = True
     if regression:
         values = read_values(rows.path, rows.numbers, rows.cells)
-        with _in_file(rows.path):
+        with _in_file(labelling):
             examples = rated_examples(labelling.fields, rows.texts, values)
     else:
         labels = spelt_alike(labelling.table, rows.cells)
-        with _in_file(rows.path):
+        with _in_file(labelling):
             examples = known_examples(labelling.fields, rows.texts, labels, sorted_classes(labels))
     return replace(examples, numbers=rows.numbers)
 
@@ -198,7 +193,7 @@ def _with_several_labels(labelling: Labelling, rows: LabelledRows) -> Examples:
     lists = rows.label_lists(())
     labels = spelt_alike(labelling.table, [label for found in lists for label in found])
     columns: list[Label] = [*labelling.label_names] if len(labelling.label_names) > 1 else []
-    with _in_file(rows.path):
+    with _in_file(labelling):
         classes = sorted_classes(columns or labels)
     find = class_finder(classes)
     indices = (index for label in labels if (index := find(label)) is not None)
@@ -236,8 +231,11 @@ def _known(
 
 
 @contextmanager
-def _in_file(path: Path) -> Iterator[None]:
+def _in_file(labelling: Labelling) -> Iterator[None]:
     try:
         yield
     except AutoSeqError as error:
-        raise AutoSeqError(f"{path}: {error}") from error
+        place = str(labelling.table.path)
+        if (name := labelling.fields.label) and name != LABEL:
+            place += f", column {listing([name])}"
+        raise AutoSeqError(f"{place}: {error}") from error

@@ -1,36 +1,56 @@
-"""Which rows of a table the user has labelled, and which hold only a model's guess."""
+"""The one reader of a table's labels: which are people's, and which are a model's guesses."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from autoseq._core.errors import AutoSeqError, listing, option
 from autoseq._data.columns import find_column, has_column, input_columns, row_text
-from autoseq._data.examples import Fields, Label, Text
-from autoseq._data.fill_columns import FillColumns, confidence_in, find_fill_columns
-from autoseq._data.guesses import Marked, guessed_rows, is_confirmation, marks_of_doubt
-from autoseq._data.multi_label_cells import folded_set, listed, tick
+from autoseq._data.examples import Fields, Label, Selection, Text
+from autoseq._data.history import Draw, RowHistory, Status, text_key
+from autoseq._data.history.columns import confidence_in
+from autoseq._data.history.entries import Entry
+from autoseq._data.history.ownership import FillColumns, find_fill_columns
+from autoseq._data.history.questions import Questions
+from autoseq._data.history.reading import PEOPLES_STATUSES, read_history
+from autoseq._data.history.tokens import parse_token
+from autoseq._data.multi_label_cells import listed, tick
+from autoseq._data.odd_rows import rejected_rows
+from autoseq._data.placeholders import Placeholders, find_placeholders
 from autoseq._data.source import LABEL, Source
-from autoseq._tables.cells import as_text, folded, is_blank, is_missing, sheet_value
+from autoseq._tables.added_columns import NEEDS_REVIEW
+from autoseq._tables.cells import as_text, is_blank, is_missing
 from autoseq._tables.table import Table
 
 
 class LabellingRow(NamedTuple):
     number: int
     text: Text | None
-    is_users_label: bool
-    # What an earlier `fill` answered here.
-    earlier_prediction: str | None
-
-
-class Guess(NamedTuple):
-    """A row that still holds what `fill` wrote there."""
-
-    number: int
+    # The same for every row with this text.
+    text_key: int | None
+    # The rest is its `RowHistory`.
+    status: Status
     label: Any
+    selection: Selection | None
     confidence: float | None
     needs_review: bool
+    draw: Draw | None
+    eligible_for: tuple[str, ...]
+
+    @property
+    def is_users_label(self) -> bool:
+        return self.status in PEOPLES_STATUSES
+
+
+class _Reading(NamedTuple):
+    """By row number. The texts are not held, so a long table need not fit in memory."""
+
+    histories: dict[int, RowHistory]
+    text_keys: dict[int, int | None]
+    earlier_text_keys: dict[int, int]
+    run: str
 
 
 @dataclass(frozen=True)
@@ -55,33 +75,116 @@ class Labelling:
             )
 
     def rows(self) -> Iterator[LabellingRow]:
+        histories, keys, *_ = self._reading
         for number, cells in self.table.rows():
-            is_users = self.users_label(number, cells) is not None
-            yield LabellingRow(number, self.text(cells), is_users, self._prediction(cells))
+            text = None if number in self.rejected else self.text(cells)
+            yield LabellingRow(number, text, keys[number], *histories[number])
+
+    def guesses(self) -> list[LabellingRow]:
+        return [row for row in self.rows() if row.status is Status.GUESSED]
 
     def text(self, cells: Sequence[Any]) -> Text | None:
         return row_text(cells, self.text_columns, self.fields)
 
+    def history(self, number: int) -> RowHistory:
+        return self._reading.histories[number]
+
     def users_label(self, number: int, cells: Sequence[Any]) -> Any:
         """Return the label cell, or the ticked columns' names. None for a blank or a guess."""
-        self._check_ticks(number, cells)
-        return None if number in self._guesses else self._label(cells)
+        history = self.history(number)
+        return history.label if history.status in PEOPLES_STATUSES else None
+
+    def earlier_text_key(self, number: int) -> int | None:
+        """The key that the row's text had at the last fill, if the text was edited since."""
+        return self._reading.earlier_text_keys.get(number)
+
+    @property
+    def numbers(self) -> Iterable[int]:
+        return self._reading.histories.keys()
+
+    @property
+    def run(self) -> str:
+        """Names the fill that wrote most of the rows. Empty if the table has no tokens."""
+        return self._reading.run
+
+    @property
+    def has_draws(self) -> bool:
+        return any(history.draw for history in self._reading.histories.values())
 
     @cached_property
     def fill_columns(self) -> FillColumns:
-        if not self.label_columns:
-            return FillColumns()
-        return find_fill_columns(self.table, {*self.text_columns, *self.label_columns}, self._label)
-
-    def guesses(self) -> list[Guess]:
-        rows = [row for row in self._marked if row.number in self._guesses]
-        doubt = marks_of_doubt(rows)
-        return [Guess(r.number, r.label, r.confidence, folded(r.mark) in doubt) for r in rows]
+        return find_fill_columns(self.table, self.text_columns, self.label_columns, self._label)
 
     @cached_property
-    def corrections(self) -> list[Marked]:
-        """The rows whose label differs from our prediction, and that have no ok beside them."""
-        return [row for row in self._marked if row.number not in self._guesses]
+    def rejected(self) -> set[int]:
+        """The numbers of the rows that a labelling tool marks as turned down."""
+        return rejected_rows(self.table, [*self.label_columns, *self.text_columns])
+
+    @cached_property
+    def placeholders(self) -> Placeholders:
+        """The label cells that a tool filled in to mean "not labelled yet"."""
+        ours, answered = self.fill_columns.present, set[int]()
+        if ours:
+            rows = self.table.rows()
+            answered = {
+                number for number, cells in rows if not all(is_blank(cells[c]) for c in ours)
+            }
+        return find_placeholders(
+            self.table, self.label_columns, self.text, answered, self.multi_label, self.classes
+        )
+
+    @cached_property
+    def several_labels(self) -> bool:
+        if self.multi_label or len(self.label_columns) > 1:
+            return True
+        if not (self.table.typed and self.label_columns):
+            return False
+        labels = (cells[self.label_columns[0]] for _, cells in self.table.rows())
+        return any(isinstance(label, list) and len(label) > 1 for label in labels)
+
+    @cached_property
+    def _reading(self) -> _Reading:
+        entries, ours = [self._entry(*row) for row in self.table.rows()], self.fill_columns
+        review = (
+            NEEDS_REVIEW if ours.needs_review is None else self.table.columns[ours.needs_review]
+        )
+        ticked = self.label_names if len(self.label_names) > 1 else []
+        histories = read_history(
+            entries,
+            self.several_labels,
+            [*self.classes, *ticked],
+            ours.confirms_all,
+            Questions(self.table.path, review),
+        )
+        runs = Counter(entry.token.run for entry in entries if entry.token and entry.token.column)
+        return _Reading(
+            {entry.number: history for entry, history in zip(entries, histories, strict=True)},
+            {entry.number: entry.text for entry in entries},
+            {e.number: e.token.text for e in entries if e.token and e.token.text != e.text},
+            max(runs, key=runs.__getitem__, default=""),
+        )
+
+    def _entry(self, number: int, cells: Sequence[Any]) -> Entry:
+        if number in self.rejected:
+            return Entry(number, None, None)
+        self._check_ticks(number, cells)
+        text, ours = self.text(cells), self.fill_columns.by_role
+        label = None if number in self.placeholders.rows else self._label(cells)
+        entry = Entry(number, text_key(text) if text else None, label)
+        if ours:
+            columns = self.fill_columns
+            prediction, confidence, mark, token = (
+                None if column is None else cells[column]
+                for column in (
+                    columns.prediction,
+                    columns.confidence,
+                    columns.needs_review,
+                    columns.history,
+                )
+            )
+            entry.prediction, entry.confidence = prediction, confidence_in(confidence)
+            entry.mark, entry.beside = as_text(mark).strip(), parse_token(token)
+        return entry
 
     def _label(self, cells: Sequence[Any]) -> Any:
         values = [cells[column] for column in self.label_columns]
@@ -89,15 +192,8 @@ class Labelling:
             return None
         if len(values) > 1:
             return [name for name, v in zip(self.label_names, values, strict=True) if tick(v)]
-        return None if listed(values[0]) == [] and not self._has_several_labels else values[0]
-
-    @cached_property
-    def _has_several_labels(self) -> bool:
-        """In a single-label table, an empty list is a labelling tool's mark for a row to do."""
-        if self.multi_label or len(self.label_columns) > 1:
-            return True
-        labels = (cells[self.label_columns[0]] for _, cells in self.table.rows())
-        return any(isinstance(label, list) and len(label) > 1 for label in labels)
+        # In a single-label table, an empty list is a labelling tool's mark for a row to do.
+        return None if listed(values[0]) == [] and not self.several_labels else values[0]
 
     def _check_ticks(self, number: int, cells: Sequence[Any]) -> None:
         if len(self.label_columns) < 2:
@@ -109,38 +205,6 @@ class Labelling:
                     f"With several {option('label')} columns, each is a class and holds 1 or 0, "
                     "yes or no, or x or nothing. Correct the cell, or name one column."
                 )
-
-    @cached_property
-    def _guesses(self) -> set[int]:
-        if not self._marked:
-            return set()
-        ticked = self.label_names if len(self.label_names) > 1 else []
-        classes = set(map(folded, [*self.classes, *ticked]))
-        for _, cells in self.table.rows():
-            classes |= folded_set(self._label(cells))
-        return guessed_rows(self.table.path, self._marked, classes)
-
-    @cached_property
-    def _marked(self) -> list[Marked]:
-        return list(self._read_marked())
-
-    def _read_marked(self) -> Iterator[Marked]:
-        ours = self.fill_columns
-        if ours.prediction is None or ours.needs_review is None:
-            return
-        for number, cells in self.table.rows():
-            prediction, mark = cells[ours.prediction], cells[ours.needs_review]
-            if is_blank(prediction) or is_confirmation(mark):
-                continue
-            if (label := self._label(cells)) is not None:
-                sure = None if ours.confidence is None else confidence_in(cells[ours.confidence])
-                yield Marked(number, label, prediction, sure, as_text(mark).strip())
-
-    def _prediction(self, cells: Sequence[Any]) -> str | None:
-        column = self.fill_columns.prediction
-        if column is None or is_blank(cells[column]):
-            return None
-        return as_text(sheet_value(cells[column]))
 
 
 def labelling_of(source: Source, fields: Fields, classes: Sequence[Label] = ()) -> Labelling:
@@ -158,7 +222,18 @@ def labelling_of(source: Source, fields: Fields, classes: Sequence[Label] = ()) 
     labels = label_columns(table, names)
     names = [table.columns[column] for column in labels] or names
     texts = input_columns(table, source, fields)
-    return Labelling(table, fields, texts, labels, names, source.multi_label, classes)
+    return read_once(
+        source, Labelling(table, fields, texts, labels, names, source.multi_label, classes)
+    )
+
+
+def read_once(source: Source, labelling: Labelling) -> Labelling:
+    """Return the source's earlier reading of the same columns, so that a command makes one."""
+    key = id(labelling.table), labelling.fields, *labelling.text_columns, *labelling.label_names
+    earlier: Labelling | None = source.readings.get(key)
+    if earlier is None or (labelling.multi_label and not earlier.several_labels):
+        source.readings[key] = earlier = labelling
+    return earlier
 
 
 def label_columns(table: Table, names: Sequence[str]) -> list[int]:

@@ -11,8 +11,9 @@ from autoseq._estimators.classifier import AutoSeqClassifier
 from autoseq._estimators.codebooks import as_codebook
 from autoseq._estimators.regressor import AutoSeqRegressor
 from autoseq._tables.frames import as_pandas
-from autoseq._workflows.fill import FillOptions, fill_frame, fill_table
-from autoseq._workflows.fit import TrainingTables, plan_from_tables
+from autoseq._tables.replacing import check_closed, check_spares_inputs
+from autoseq._workflows.fill import FillOptions, fill_columns, fill_frame, plan_columns, summary_of
+from autoseq._workflows.fit import TrainingTables
 
 
 def fill(
@@ -22,6 +23,10 @@ def fill(
     *,
     text: str | Sequence[str] = (),
     label: str | Sequence[str] = (),
+    earlier: Any = (),
+    id: str | None = None,
+    check: int = 0,
+    hint: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     precision: float = 0.9,
@@ -35,16 +40,22 @@ def fill(
     table : a file's path, or a data frame, whose label column is partly filled
     output : the file to write; leave it out to get a data frame back
     estimator : its parameters say how to fit, and it is left as it is; None for the defaults
-    text, label : the columns' names, where they are not obvious
+    text, label : the columns' names, where they are not obvious; several label columns of class
+        names are each filled by a model of their own
+    earlier : a table, or a list of them, from which to carry people's labels over
+    id : the column that names a row in all of the tables; None to match rows by their text
+    check : how many filled rows to draw at random and mark, so that your answers measure the result
+    hint : the column of another source's answers
     sheet, encoding : of the file, where they are not obvious
     precision : the share of the rows not marked `needs_review` that should be right
-    save : a folder for the model
+    save : a folder for the model or, with several label columns, for a folder of each one's name
     keep_text : whether that folder holds the labelled texts
 
     Returns
     -------
     With `output`, a dict that says how many rows were `filled` and how well. Without it, a filled
-    copy of the data frame, which has that dict in `attrs["autoseq"]`.
+    copy of the data frame, which has that dict in `attrs["autoseq"]`. With several label columns,
+    the dict has one such summary for each under `columns`.
     """
     is_file = isinstance(table, str | PathLike)
     if output is None and is_file:
@@ -69,14 +80,24 @@ def fill(
         sheet=sheet,
         join=estimator.join,
         multi_label=parameters.get("multi_label", False),
+        hint=hint,
     )
-    codebook = as_codebook(parameters.get("classes"))
-    tables = TrainingTables(source, codebook=codebook, regression=regression)
-    job = plan_from_tables(tables, estimator._settings(), estimator._progress())
+    earlier = earlier if isinstance(earlier, list | tuple) else [] if earlier is None else [earlier]
+    tables = TrainingTables(
+        source,
+        codebook=as_codebook(parameters.get("classes")),
+        regression=regression,
+        earlier=[source.sibling(other) for other in earlier],
+        id_column=id,
+    )
     folder = None if save is None else Path(save)
-    options = FillOptions(precision, parameters.get("other"), folder, keep_text)
+    options = FillOptions(precision, parameters.get("other"), folder, keep_text, check)
     if output is not None:
-        return fill_table(job, source, Path(output), options).as_record()
-    frame, filled = fill_frame(job, source, table, options)
-    frame.attrs["autoseq"] = filled.as_record()
+        check_closed(Path(output))
+        check_spares_inputs(Path(output), [other.path for other in tables.earlier])
+    columns = plan_columns(tables, estimator._settings(), estimator._progress())
+    if output is not None:
+        return summary_of(fill_columns(columns, Path(output), options))
+    frame, results = fill_frame(columns, table, options)
+    frame.attrs["autoseq"] = summary_of(results)
     return frame

@@ -1,5 +1,6 @@
 """From a user's tables to a job."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from autoseq._core.progress import Progress
 from autoseq._data.codebook import read_codebook
 from autoseq._data.examples import Codebook, Examples, Text
 from autoseq._data.files import read_known, read_pool, read_training, read_unlabelled
+from autoseq._data.hints import read_hints
 from autoseq._data.labelling import Labelling, labelling_of
 from autoseq._data.source import Source
 from autoseq._training.job import POOL_ROWS, Job, plan_job
@@ -24,19 +26,25 @@ class TrainingTables:
     use_pool: bool = True
     codebook: Path | Codebook | None = None
     regression: bool | None = None
+    # Tables from which people's labels are carried over, and the column that names a row in all.
+    earlier: Sequence[Source] = ()
+    id_column: str | None = None
 
     def beside(self, path: Path) -> Source:
         """Another table with the same columns."""
         return self.train.afresh(path=path, sheet=None)
 
+    def read_codebook(self) -> Codebook | None:
+        if isinstance(self.codebook, Path):
+            return read_codebook(self.codebook, self.train.encoding)
+        return self.codebook
+
 
 def plan_from_tables(tables: TrainingTables, settings: Settings, progress: Progress) -> Job:
-    codebook = tables.codebook
-    if isinstance(codebook, Path):
-        codebook = read_codebook(codebook, tables.train.encoding)
+    codebook = tables.read_codebook()
     train = read_training(tables.train, tables.regression, codebook)
     job = plan_with_rows(tables, train, codebook, settings, progress)
-    progress.note(_what_was_read(train))
+    progress.note(what_was_read(train))
     return job
 
 
@@ -52,7 +60,12 @@ def plan_with_rows(
     if tables.dev:
         source, several = tables.beside(tables.dev), train.several_labels
         dev = read_known(source, train.fields, train.classes, train.span, several)
-    return plan_job(settings, train, dev, progress, _pool(tables, train, settings), codebook)
+    job = plan_job(settings, train, dev, progress, _pool(tables, train, settings), codebook)
+    if not (hint := tables.train.hint):
+        return job
+    others = [tables.beside(path) for path in (tables.dev, tables.pool) if path]
+    sources = [tables.train, *tables.earlier, *others]
+    return replace(job, hints=read_hints(hint, train.fields, sources))
 
 
 def labelling_for(job: Job, source: Source) -> Labelling:
@@ -71,7 +84,7 @@ def _pool(tables: TrainingTables, train: Examples, settings: Settings) -> list[T
     return texts
 
 
-def _what_was_read(train: Examples) -> str:
+def what_was_read(train: Examples) -> str:
     rows, names = counted(len(train), "row"), listing(train.fields.names)
     if train.span:
         targets = f"with values from {train.span.low:g} to {train.span.high:g}, for regression, and"

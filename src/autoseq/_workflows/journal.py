@@ -36,9 +36,14 @@ def model_digest(folder: ModelFolder) -> str:
 class Journal:
     """A file with a line for each chunk. A line is reused only for the same model and texts."""
 
-    def __init__(self, output: Path, model: str, task: Task, best_only: bool = True) -> None:
-        """Old lines that hold only the best class can be reused only if `best_only`."""
-        self.file = output.with_name(f".{output.name}.autoseq-resume")
+    def __init__(
+        self, output: Path, model: str, task: Task, best_only: bool = True, part: int = 0
+    ) -> None:
+        """Old lines that hold only the best class can be reused only if `best_only`.
+
+        An output that several models write to has a journal for each, numbered by `part`.
+        """
+        self.file = output.with_name(f".{output.name}.autoseq-resume{f'-{part}' if part else ''}")
         self._output, self._model, self._task = output, model, task
         self._versions = (FORMAT_VERSION, 1) if best_only else (FORMAT_VERSION,)
 
@@ -46,7 +51,8 @@ class Journal:
     def locked(self) -> Iterator[None]:
         """Keep other runs off this output. The system frees the lock if the process dies."""
         name = f"autoseq-{digest(str(self.file.resolve()))}.lock"
-        lock = filelock.FileLock(Path(tempfile.gettempdir(), name), blocking=False)
+        # The next run may be another user's.
+        lock = filelock.FileLock(Path(tempfile.gettempdir(), name), mode=0o666, blocking=False)
         try:
             lock.acquire()
         except filelock.Timeout:
@@ -59,9 +65,8 @@ class Journal:
             with suppress(OSError):
                 if not self.file.stat().st_size:
                     self.file.unlink()
+            # The lock's file stays. Were it removed, two later runs could each lock a new one.
             lock.release()
-            with suppress(OSError):  # the next run may be another user's, who could not open it
-                Path(lock.lock_file).unlink()
 
     def finished(self, chunks: Iterator[Sequence[Text]]) -> int:
         """Count the leading chunks that have answers, and drop any lines after them."""

@@ -1,29 +1,90 @@
-"""A model's answers to a table's rows, resumed after a kill."""
+"""Fit a model, and answer a table's blank rows with it. A killed run resumes."""
 
 import hashlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from autoseq._core.errors import counted
-from autoseq._data.examples import Text
+from autoseq._data.examples import Label, Text
 from autoseq._model.model import Model
 from autoseq._model.predictions import Predictions
+from autoseq._model.tally import Tally
+from autoseq._storage.writing import save_model
+from autoseq._tables.cells import as_text
+from autoseq._training.fitting import fit_model
 from autoseq._training.job import Job
+from autoseq._trust.judging import Blanks, judged
+from autoseq._trust.review import Review, review_of
 from autoseq._workflows.bulk import Texts, fill_journal, local_predictor
+from autoseq._workflows.fill.cells import Guess
+from autoseq._workflows.fill.column import FillOptions
 from autoseq._workflows.journal import Journal
+from autoseq._workflows.new_kinds import Noticed, notice_new_kinds
+from autoseq._workflows.other import other_class
+
+
+@dataclass(frozen=True)
+class Answered:
+    # With its estimate made about these rows.
+    model: Model
+    guesses: dict[Text, Guess]
+    review: Review
+    new_kinds: Noticed | None
 
 
 @contextmanager
-def answered(job: Job, model: Model, texts: list[Text], output: Path) -> Iterator[Predictions]:
-    """What a kill would leave beside `output` is removed once the block finishes."""
-    journal, source = Journal(output, _digest(model), model.task), Texts(lambda: texts, len(texts))
+def answered(
+    job: Job, rows: Sequence[Text], output: Path, column: int, options: FillOptions
+) -> Iterator[Answered]:
+    """Answer the texts of the blank `rows`, for the label column at this place in the run.
+
+    What a kill would leave beside `output` is removed once the block finishes.
+    """
+    model = fit_model(job)
+    other, texts = other_class(model, options.other), list(dict.fromkeys(rows))
+    journal = Journal(output, _digest(model), model.task, part=column)
     with journal.locked():
+        source = Texts(lambda: texts, len(texts))
         _forecast(job, model, len(texts))
         fill_journal(journal, source, local_predictor(model), job.progress)
-        yield Predictions.joined([model.predict_quietly([]), *journal.results(source.chunks())])
+        parts = [model.predict_quietly([]), *journal.results(source.chunks())]
+        predictions = Predictions.joined(parts)
+        if rows:
+            model = judged(model, job.rows, _blanks(rows, texts, predictions))
+        if options.save:
+            save_model(model, options.save, options.keep_text)
+        review = review_of(model, predictions, options.precision)
+        if new := notice_new_kinds(model, texts, job.progress):
+            review = replace(
+                review, doubtful=review.doubtful | new.contains(texts, ~review.doubtful)
+            )
+        guesses = dict(zip(texts, _guesses(predictions, review, other), strict=True))
+        yield Answered(model, guesses, review, new)
         journal.file.unlink()
+    Tally(model.summary.length_limit).add(predictions).report()
+
+
+def _blanks(rows: Sequence[Text], texts: Sequence[Text], predictions: Predictions) -> Blanks:
+    """A repeated text counts once for each of its rows."""
+    place_of = {text: place for place, text in enumerate(texts)}
+    places = np.array([place_of[text] for text in rows], dtype=int)
+    places = places[~predictions.unreadable[places]]
+    return Blanks([texts[place] for place in places], predictions.logits[places])
+
+
+def _guesses(predictions: Predictions, review: Review, other: Label | None) -> Iterator[Guess]:
+    reasons: list[str | None] = [None] * len(predictions)
+    if review.labels is not None:
+        names = [as_text(name) for name in predictions.task.classes]
+        for row in np.flatnonzero(review.labels.any(1)):
+            reasons[row] = "unsure of " + "; ".join(np.compress(review.labels[row], names))
+    answers, confidences = predictions.answers(other), predictions.confidences(other)
+    return map(Guess, answers, confidences, review.doubtful.tolist(), reasons)
 
 
 def _forecast(job: Job, model: Model, rows: int) -> None:

@@ -1,4 +1,4 @@
-"""What goes into each row of a filled table."""
+"""The cells that one label column gets: labels, review marks and tokens."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,92 +6,167 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from autoseq._data.class_names import class_finder
-from autoseq._data.examples import Label, Text
-from autoseq._data.labelling import Labelling, LabellingRow
-from autoseq._model.tasks import Task
+from autoseq._data.examples import Selection
+from autoseq._data.history import Status
+from autoseq._data.history.tokens import AnswerForm, Kind, Token, answer_of, column_mark
+from autoseq._tables.added_columns import (
+    EARLIER,
+    FILL_COLUMNS,
+    OURS,
+    REVIEW_REASON,
+    fill_name,
+    free_name,
+)
 from autoseq._tables.cells import folded
-from autoseq._tables.editing.edits import RowEdit
+from autoseq._workflows.fill.checks import Draws
+from autoseq._workflows.fill.column import Assignment, LabelColumn, Supply
 from autoseq._workflows.other import as_code
 
-# Labels that the user gave outside the table, by row number. None takes a row's label away.
-Relabelled = Mapping[int, Sequence[Label] | None]
 
-
-class Answer(NamedTuple):
-    """A row's three added cells."""
+class Guess(NamedTuple):
+    """The model's answer to a text. With no prediction, the model could not read it."""
 
     prediction: Any = None
     confidence: float | None = None
     needs_review: bool | None = None
+    # For a row with several labels, which of them are in doubt.
+    reason: str | None = None
 
 
-def is_labelled(row: LabellingRow, relabelled: Relabelled) -> bool:
-    return relabelled[row.number] is not None if row.number in relabelled else row.is_users_label
+class RowCells(NamedTuple):
+    added: list[Any]
+    # New labels, by the index of the table's column.
+    changed: dict[int, Any]
+    is_marked: bool
 
 
 @dataclass(frozen=True)
 class FilledCells:
-    labelling: Labelling
-    task: Task
+    column: LabelColumn
+    # Whether other label columns are filled in the same run.
+    is_one_of_several: bool
+    has_reasons: bool
 
     @cached_property
-    def _names(self) -> tuple[list[str], dict[int, str]]:
-        return self.labelling.fill_columns.names(self.labelling.table.columns)
-
-    @property
-    def fill_names(self) -> list[str]:
-        """The names of the prediction, confidence and review columns in this table."""
-        return self._names[0]
+    def names(self) -> dict[str, str]:
+        """The names of the review columns in this table, by role."""
+        labelling = self.column.labelling
+        titles, found = labelling.table.columns, labelling.fill_columns.by_role
+        taken = [name for place, name in enumerate(titles) if place not in found.values()]
+        names = {}
+        for role in FILL_COLUMNS:
+            if role in found and not self._takes_new_name(titles[found[role]], role):
+                names[role] = titles[found[role]]
+            elif role != REVIEW_REASON or self.has_reasons or role in found:
+                names[role] = free_name(self.usual_name(role), taken)
+        return names
 
     @property
     def renamed(self) -> dict[int, str]:
-        return self._names[1]
+        labelling = self.column.labelling
+        places = labelling.fill_columns.by_role.items()
+        titles = labelling.table.columns
+        return {c: self.names[role] for role, c in places if titles[c] != self.names[role]}
 
     @property
     def added(self) -> list[str]:
         """The label columns come first, if the table has none yet."""
-        labelling = self.labelling
-        return [*([] if labelling.label_columns else labelling.label_names), *self.fill_names]
+        labelling = self.column.labelling
+        return [*([] if labelling.label_columns else labelling.label_names), *self.names.values()]
 
-    def edits(
-        self, rows: Sequence[LabellingRow], answers: Mapping[Text, Answer], relabelled: Relabelled
-    ) -> Iterator[RowEdit]:
-        for row in rows:
-            if (given := relabelled.get(row.number)) is not None:
-                yield self._edit(list(given) if self.task.several_labels else given[0], Answer())
-            elif is_labelled(row, relabelled):
-                yield RowEdit([None] * len(self.added))
-            elif row.text and row.text in answers:
-                yield self._edit(answers[row.text].prediction, answers[row.text])
-            elif row.earlier_prediction or row.number in relabelled:
-                # A guess whose text is gone is cleared, or it would pass for the user's label.
-                yield self._edit(None, Answer())
-            else:
-                yield RowEdit([None] * len(self.added))
+    def usual_name(self, role: str) -> str:
+        """`prediction`, or `Topic_prediction` where another label column has one too."""
+        labelling = self.column.labelling
+        found, titles = labelling.fill_columns, labelling.table.columns
+        is_plain = any(titles[column] == role for role, column in found.by_role.items())
+        if self.is_one_of_several or (found.others and not is_plain):
+            return f"{self.column.name}_{role}"
+        return role
 
-    def _edit(self, label: Any, answer: Answer) -> RowEdit:
-        names, columns = self.labelling.label_names, self.labelling.label_columns
-        if len(names) > 1 and label is not None:
-            find = class_finder(names)
-            chosen = set(map(find, label))
+    def rows(
+        self,
+        assignments: Sequence[Assignment],
+        guesses: Mapping[int, Guess],
+        draws: Draws,
+        run: str,
+    ) -> Iterator[RowCells]:
+        """`guesses` are by row number."""
+        mark = column_mark(self.column.labelling.label_names)
+        for row, supply, label, selection in assignments:
+            guess = guesses.get(row.number, Guess())
+            label = guess.prediction if supply is Supply.MODEL else label
+            token = None
+            if label is not None:
+                token = Token(
+                    _kind(supply, selection, guess, self._form),
+                    self._form,
+                    mark,
+                    run,
+                    row.text_key or 0,
+                    answer_of(label, self._form),
+                    draws.eligible_for[row.number],
+                    draws.drawn.get(row.number),
+                ).spelt()
+            prediction = self._as_the_user_types(guess.prediction)
+            review = [prediction, guess.confidence, guess.needs_review, token, guess.reason]
+            # A guess whose text is gone is cleared, or it would pass for the user's label.
+            is_written = supply is not Supply.KEPT and (
+                label is not None or row.status is not Status.OPEN
+            )
+            yield self._cells(label, is_written, review[: len(self.names)], guess)
+
+    def _cells(self, label: Any, is_written: bool, review: list[Any], guess: Guess) -> RowCells:
+        labelling = self.column.labelling
+        names, columns = labelling.label_names, labelling.label_columns
+        if len(names) > 1 and is_written and label is not None:
+            chosen = set(map(self._find_tick, label))
             cells: list[Any] = [int(index in chosen) for index in range(len(names))]
         else:
-            cells = [self._as_the_user_types(label)] * len(names)
-        prediction = self._as_the_user_types(answer.prediction)
-        added = [*([] if columns else cells), prediction, *answer[1:]]
-        changed = dict(zip(columns, cells, strict=False))
-        return RowEdit(added, changed, highlight=bool(answer.needs_review))
+            cells = [self._as_the_user_types(label) if is_written else None] * len(names)
+        changed = dict(zip(columns, cells, strict=False)) if is_written else {}
+        return RowCells([*([] if columns else cells), *review], changed, bool(guess.needs_review))
+
+    def _takes_new_name(self, name: str, role: str) -> bool:
+        """`predict` puts a word before our names. A name that the user chose stays."""
+        parts = fill_name(name)
+        is_plain = name in (role, OURS + role)
+        was_set_aside = folded(name).startswith(EARLIER) and parts is not None
+        return was_set_aside or (is_plain and self.is_one_of_several)
+
+    @cached_property
+    def _form(self) -> AnswerForm:
+        task = self.column.job.task
+        if not task.has_classes:
+            return AnswerForm.NUMBER
+        return AnswerForm.SEVERAL if task.several_labels else AnswerForm.CLASS
+
+    @cached_property
+    def _find_tick(self) -> Any:
+        return class_finder(self.column.labelling.label_names)
 
     def _as_the_user_types(self, label: Any) -> Any:
         """A workbook's codes are read as text, and go back as the numbers that they were."""
-        if not self.task.one_label or label is None:
-            return label
         numbers, has_words = self._numeric_labels
-        return numbers.get(folded(label), label if has_words or not numbers else as_code(label))
+        if not numbers or label is None:
+            return label
+        return numbers.get(folded(label), label if has_words else as_code(label))
 
     @cached_property
     def _numeric_labels(self) -> tuple[dict[str, Any], bool]:
         """The user's labels that are numbers, by their spelling, and whether others are text."""
-        labels = [self.labelling.users_label(*row) for row in self.labelling.table.rows()]
+        if not self.column.job.task.one_label:
+            return {}, False
+        labels = [row.label for row in self.column.rows if row.is_users_label]
+        labels += self.column.carry_over.rows.cells if self.column.carry_over else []
         numbers = {folded(label): label for label in labels if isinstance(label, int | float)}
         return numbers, any(isinstance(label, str) for label in labels)
+
+
+def _kind(supply: Supply, selection: Selection | None, guess: Guess, form: AnswerForm) -> Kind:
+    if supply is Supply.REPEATED:
+        return Kind.REPEATED
+    if supply is not Supply.MODEL:
+        return Kind.GIVEN if selection is Selection.GIVEN else Kind.PICKED
+    if guess.confidence is None and form is not AnswerForm.NUMBER:
+        return Kind.OTHER_GUESS
+    return Kind.MARKED_GUESS if guess.needs_review else Kind.GUESS

@@ -1,12 +1,14 @@
 """What `fill` did, in figures and in plain words."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from autoseq._core.errors import counted, listing
+from autoseq._core.errors import counted, listing, option
+from autoseq._data.carry_over import CarryOver
 from autoseq._model.model import Model
-from autoseq._trust.acceptance import Rule
+from autoseq._tables.added_columns import NEEDS_REVIEW, REVIEW_REASON
+from autoseq._trust.review import Review
 from autoseq._workflows.new_kinds import Noticed
 
 
@@ -22,104 +24,139 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Filled:
+    """One label column's outcome."""
+
     model: Model
-    # None for a regressor.
-    rule: Rule | None
-    labelled: int
-    filled: int
-    needs_review: int
+    marking: Review
+    # Every row is one of these five. A person's label is in the table, or comes from an earlier
+    # table, or is copied from another row with the same text.
+    kept: int
+    carried: int
+    copied: int
+    guessed: int
     # With no text, or none that the model can read.
     left_blank: int
+    # The rows whose text stands in an earlier row too.
+    repeated: int
+    needs_review: int
+    unmarked: int
+    # The rows that were drawn at random, and await an answer.
+    open_checks: int
     comparison: Comparison | None
+    carry_over: CarryOver | None
     # As the filled table names them.
     label_columns: list[str]
-    review_column: str
+    added_columns: dict[str, str]
     new_kinds: Noticed | None = None
+
+    @property
+    def labelled(self) -> int:
+        return self.kept + self.carried
+
+    @property
+    def filled(self) -> int:
+        return self.guessed + self.copied
+
+    @property
+    def review_column(self) -> str:
+        return self.added_columns[NEEDS_REVIEW]
 
     def lines(self) -> list[str]:
         """Say what was done and how good it is."""
-        lines = [
-            f"Filled {counted(self.filled, 'row')}, and left your "
-            f"{counted(self.labelled, 'label')} unchanged."
-        ]
-        if self.left_blank:
-            lines.append(f"Left {counted(self.left_blank, 'row')} blank, with no text to read.")
-        lines.append(self.quality())
+        lines = [self._headline(), *self._whereabouts()]
+        if not self.guessed:
+            return [*lines, self._why_no_guesses()]
+        lines.append(self.model.summary.estimate_in_words())
         if reviewed := self.comparison:
             lines.append(
-                "The rows that you reviewed are hard ones, so that figure is probably too low. "
-                f"The last run had {round(reviewed.before * reviewed.rows)} of those "
-                f"{reviewed.rows} right. Tested without your answers, the new model gets "
-                f"{round(reviewed.after * reviewed.rows)}."
+                f"Of the {counted(reviewed.rows, 'row')} that you reviewed, the last run had "
+                f"{round(reviewed.before * reviewed.rows)} right. Tested without your answers, "
+                f"the new model gets {round(reviewed.after * reviewed.rows)}."
             )
         if self.new_kinds:
             lines.append(
                 f"{self.new_kinds.in_words()} They are marked for review. Label about ten of "
                 "them, with a new class or an old one."
             )
-        return [*lines, self.review()] if self.filled else lines
+        lines.append(self.review())
+        if self.open_checks:
+            lines.append(
+                f"The marked rows include {counted(self.open_checks, 'random check')}, named in "
+                f"{self.added_columns[REVIEW_REASON]}. Answer every one, right or wrong: they "
+                "measure how good the other new labels are."
+            )
+        return lines
 
-    def quality(self) -> str:
-        if (estimate := self.model.summary.estimate) is None:
-            return "There is no estimate of how many are right, since too few rows are labelled."
-        low, high = estimate["low"], estimate["high"]
-        if "pearson" in estimate:
-            return (
-                f"The new values should follow yours with a correlation of about "
-                f"{estimate['pearson']:.2f} (likely {low:.2f} to {high:.2f}), where 1 is perfect."
-            )
-        if "micro_f1" in estimate:
-            return (
-                f"The new labels score about {estimate['micro_f1']:.0%} (likely {low:.0%} to "
-                f"{high:.0%}), counting both wrong and missed labels, if the rows that you "
-                "labelled are typical."
-            )
-        return (
-            f"About {estimate['accuracy']:.0%} of the new labels are right (likely {low:.0%} to "
-            f"{high:.0%}), if the rows that you labelled are typical."
-        )
+    def review(self) -> str:
+        """Say how many rows are marked for review, and how far the others can be trusted."""
+        return self.marking.in_words(self.needs_review, self.unmarked)
 
     def as_record(self) -> dict[str, Any]:
+        earlier = self.carry_over
         return {
             "labelled": self.labelled,
             "filled": self.filled,
             "needs_review": self.needs_review,
             "left_blank": self.left_blank,
-            "estimate": self.model.summary.estimate,
-            "precision_proven": bool(self.rule and self.rule.proven),
-            # Whether a quick model, taught by the full one, answered the easy rows.
-            "student": self.model.cascade is not None,
+            "carried": self.carried,
+            "new": earlier.new if earlier else None,
+            "repeated": self.repeated,
+            "copied": self.copied,
+            "conflicts": [
+                [{"table": str(s.path), "row": s.row.number, "label": s.label} for s in rivals]
+                for rivals in (earlier.conflicts if earlier else [])
+            ],
+            "checks": self.open_checks,
+            "estimate": self.model.summary.estimate if self.guessed else None,
+            "precision_proven": bool(self.guessed) and self.marking.proven,
             "new_kinds": len(self.new_kinds.shares) if self.new_kinds else 0,
             "comparison": self.comparison and vars(self.comparison),
         }
 
-    def review(self) -> str:
-        """Say how many rows are marked for review, and how far the others can be trusted."""
-        rule, marked = self.rule, counted(self.needs_review, "row")
-        if rule is None:
-            return f"Marked {marked} for review, for being unlike the rows that you labelled."
-        if math.isinf(rule.threshold):
-            return (
-                f"Marked {marked} for review. Your labels do not yet show that any row can be "
-                "left to the model."
-            )
-        if self.needs_review >= self.filled:
-            return f"Marked {marked} for review. The model is not sure enough of any row."
-        return f"Marked {marked} for review. {self._promise(rule)}"
+    def _headline(self) -> str:
+        if not self.kept:
+            return f"Filled {counted(self.filled, 'row')}."
+        return (
+            f"Filled {counted(self.filled, 'row')}, and left your {counted(self.kept, 'label')} "
+            "unchanged."
+        )
 
-    def _promise(self, rule: Rule) -> str:
-        if rule.unchecked_classes:
-            return (
-                f"Too few rows are labelled {listing(rule.unchecked_classes, 3)} to say how often "
-                "the unmarked rows are right. Label a few more of each."
+    def _whereabouts(self) -> list[str]:
+        lines = []
+        if earlier := self.carry_over:
+            lines.append(
+                f"Carried {counted(self.carried, 'label')} over. New rows: {earlier.new:,}. Rows "
+                f"that were there before with no label of yours: {earlier.seen_before:,}."
             )
-        others = counted(self.filled - self.needs_review, "unmarked row")
-        if rule.proven:
-            return (
-                f"Of the {others}, at least {rule.precision:.0%} are right, if your labelled rows "
-                "are typical."
+        if self.repeated:
+            lines.append(
+                f"Rows that repeat the text of another row: {self.repeated:,}. If two exports "
+                f"overlap, their shared rows count twice, which {option('from')} avoids."
             )
-        probably = f"Of the {others}, probably at least {rule.precision:.0%} are right."
-        if rule.more_labels and rule.more_labels < self.filled:
-            return f"{probably} Label about {rule.more_labels:,} more to be sure."
-        return f"{probably} To be sure, check those rows too."
+        if self.copied:
+            lines.append(
+                f"Copied your label to {counted(self.copied, 'row')} with the same text as one "
+                "that you labelled."
+            )
+        if self.left_blank:
+            lines.append(f"Left {counted(self.left_blank, 'row')} blank, with no text to read.")
+        return lines
+
+    def _why_no_guesses(self) -> str:
+        if self.left_blank:
+            return (
+                "The model had nothing to guess, since no unlabelled row has a text that it can "
+                f"read. If the text is in another column, name that with {option('text')}."
+            )
+        return (
+            f"The model had nothing to guess, since every row has a label in "
+            f"{listing(self.label_columns, 3)}. To have rows filled, add them, or clear their "
+            "label cells. A word such as 'none' or 'todo' counts as a label."
+        )
+
+
+def summary_of(results: Sequence[Filled]) -> dict[str, Any]:
+    """What `--json` prints, and `autoseq.fill` returns."""
+    if len(results) == 1:
+        return results[0].as_record()
+    return {"columns": {filled.label_columns[0]: filled.as_record() for filled in results}}

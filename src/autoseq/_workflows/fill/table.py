@@ -1,51 +1,29 @@
 """Fit on a table's labelled rows, and write the answers into its blanks."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from autoseq._core.atomic import private_folder
-from autoseq._core.errors import listing
-from autoseq._data.examples import Label
-from autoseq._data.labelling import LabellingRow
-from autoseq._data.multi_label_cells import folded_set
+from autoseq._core.errors import AutoSeqError, listing
 from autoseq._data.source import Source
-from autoseq._model.model import Model
-from autoseq._model.predictions import Predictions
-from autoseq._model.tally import Tally
 from autoseq._storage.manifest import check_destination
-from autoseq._storage.writing import save_model
-from autoseq._tables.added_columns import FILL_COLUMNS, OURS
-from autoseq._tables.cells import folded, sheet_value
-from autoseq._tables.editing.edits import RowEdit, plan_for
+from autoseq._tables.added_columns import OURS
+from autoseq._tables.editing.edits import Highlight, RowEdit, plan_for
 from autoseq._tables.frames import edited_frame
 from autoseq._tables.replacing import refuse_if_outdated
 from autoseq._tables.write_back import check_write_back, write_back
-from autoseq._training.fitting import fit_model
 from autoseq._training.job import Job
-from autoseq._trust.acceptance import acceptance_rule, check_precision
-from autoseq._workflows.corrections import check_corrections
-from autoseq._workflows.fill.answering import answered
-from autoseq._workflows.fill.cells import Answer, FilledCells, Relabelled, is_labelled
-from autoseq._workflows.fill.outcome import Comparison, Filled
+from autoseq._trust.acceptance import check_precision
+from autoseq._workflows.fill.answering import Answered, answered
+from autoseq._workflows.fill.cells import FilledCells, RowCells
+from autoseq._workflows.fill.column import FillOptions, LabelColumn, Relabelled, Supply
+from autoseq._workflows.fill.outcome import Filled
+from autoseq._workflows.fill.results import results
 from autoseq._workflows.fit import labelling_for
-from autoseq._workflows.new_kinds import notice_new_kinds
-from autoseq._workflows.other import other_class
-
-
-@dataclass(frozen=True)
-class FillOptions:
-    # The share of the rows that are not marked for review that should be right.
-    precision: float = 0.9
-    # The answer for rows that fit no class.
-    other: Label | None = None
-    # A folder for the model, and whether it holds the labelled texts.
-    save: Path | None = None
-    keep_text: bool = False
 
 
 def fill_table(
@@ -55,120 +33,136 @@ def fill_table(
     options: FillOptions,
     relabelled: Callable[[], Relabelled] = dict,
 ) -> Filled:
-    """Write `source` to `output`, which may be the same file, with its blanks filled.
+    """Fill the one label column that `job` was planned from."""
+    column = LabelColumn(job, labelling_for(job, source))
+    return fill_columns([column], output, options, relabelled)[0]
+
+
+def fill_columns(
+    columns: Sequence[LabelColumn],
+    output: Path,
+    options: FillOptions,
+    relabelled: Callable[[], Relabelled] = dict,
+) -> list[Filled]:
+    """Write the columns' table to `output`, which may be the same file, with its blanks filled.
 
     The labelling page keeps labels outside the table. It gives them as `relabelled`, which is
     asked again just before writing.
     """
-    cells, rows = _read(job, source, options)
-    table = cells.labelling.table
-    labels, columns = [*job.task.classes, options.other], cells.labelling.label_columns
-    check_write_back(table, output, len(rows), cells.added, labels, columns, cells.renamed)
-    with _filled(job, cells, rows, output, options, relabelled) as (edits, filled):
+    parts, table = _prepared(columns, options), columns[0].labelling.table
+    added, renamed = _added(parts), _renamed(parts)
+    places = [place for column in columns for place in column.labelling.label_columns]
+    labels = [options.other, *(name for column in columns for name in column.job.task.classes)]
+    check_write_back(table, output, len(columns[0].rows), added, labels, places, renamed)
+    with _filled(parts, output, options, relabelled) as (edits, filled):
         refuse_if_outdated(table.origin.snapshot)
-        with job.progress.stage(f"Writing {output}"):
-            write_back(table, output, cells.added, edits, replace=True, renamed=cells.renamed)
+        with columns[0].job.progress.stage(f"Writing {output}"):
+            write_back(table, output, added, edits, True, renamed, label_columns=places)
     return filled
 
 
-def fill_frame(job: Job, source: Source, frame: Any, options: FillOptions) -> tuple[Any, Filled]:
-    """Return a filled copy of the pandas `frame` that `source` was made from."""
-    cells, rows = _read(job, source, options)
+def fill_frame(
+    columns: Sequence[LabelColumn], frame: Any, options: FillOptions
+) -> tuple[Any, list[Filled]]:
+    """Return a filled copy of the pandas `frame` that the columns were read from."""
+    parts, table = _prepared(columns, options), columns[0].labelling.table
     with (
         private_folder() as folder,
-        _filled(job, cells, rows, folder / "frame", options, dict) as (edits, filled),
+        _filled(parts, folder / "frame", options, dict) as (edits, filled),
     ):
-        plan = plan_for(cells.labelling.table, cells.added, edits, True, cells.renamed)
+        plan = plan_for(table, _added(parts), edits, True, _renamed(parts))
         return edited_frame(frame, plan), filled
 
 
-def _read(job: Job, source: Source, options: FillOptions) -> tuple[FilledCells, list[LabellingRow]]:
-    if job.task.has_classes:
-        check_precision(options.precision, job.task)
+def model_folders(save: Path, names: Sequence[str]) -> list[Path]:
+    """With several label columns, each one's model gets a folder of its name inside `save`."""
+    if len(names) == 1:
+        return [save]
+    folders: list[Path] = []
+    for place, name in enumerate(names, 1):
+        safe = re.sub(r"[^\w -]+", "_", name).strip()[:100] or "_"
+        is_taken = safe.casefold() in (folder.name.casefold() for folder in folders)
+        folders.append(save / (f"{safe}-{place}" if is_taken else safe))
+    return folders
+
+
+def _prepared(columns: Sequence[LabelColumn], options: FillOptions) -> list[FilledCells]:
+    """Refuse what can be refused before any model loads."""
     if options.save:
-        check_destination(options.save)
-    with job.progress.stage("Checking the table"):
-        cells = FilledCells(labelling_for(job, source), job.task)
-        rows = list(cells.labelling.rows())
-    for plain, name in zip(FILL_COLUMNS, cells.fill_names, strict=True):
-        if name.startswith(OURS):
-            theirs = [column for column in cells.labelling.table.columns if folded(column) == plain]
-            job.progress.note(
-                f"Your column {listing(theirs or [plain])} stays as it is. The model's {plain} is "
-                f"in {listing([name])}."
-            )
-    return cells, rows
+        for folder in model_folders(options.save, [column.name for column in columns]):
+            check_destination(folder)
+    parts = []
+    for column in columns:
+        job, placeholders = column.job, column.labelling.placeholders
+        if job.task.has_classes:
+            check_precision(options.precision, job.task)
+        with job.progress.stage("Checking the table"):
+            has_blanks = any(row.text and not row.is_users_label for row in column.rows)
+        if placeholders.question and not has_blanks:
+            raise AutoSeqError(placeholders.question)
+        has_checks = bool(options.check or job.train.checks)
+        has_reasons = has_checks or bool(column.disputed) or job.task.several_labels
+        parts.append(cells := FilledCells(column, len(columns) > 1, has_reasons))
+        for role, name in cells.names.items():
+            if name == OURS + (usual := cells.usual_name(role)):
+                job.progress.note(
+                    f"Your column {listing([usual])} stays as it is. The model's is "
+                    f"{listing([name])}."
+                )
+    return parts
+
+
+def _added(parts: Sequence[FilledCells]) -> list[str]:
+    return [name for cells in parts for name in cells.added]
+
+
+def _renamed(parts: Sequence[FilledCells]) -> dict[int, str]:
+    return {place: name for cells in parts for place, name in cells.renamed.items()}
 
 
 @contextmanager
 def _filled(
-    job: Job,
-    cells: FilledCells,
-    rows: Sequence[LabellingRow],
+    parts: Sequence[FilledCells],
     output: Path,
     options: FillOptions,
     relabelled: Callable[[], Relabelled],
-) -> Iterator[tuple[Iterator[RowEdit], Filled]]:
+) -> Iterator[tuple[Iterator[RowEdit], list[Filled]]]:
     """Yield the rows' edits. If the block fails, the answers stay beside `output` for a rerun."""
-    given = relabelled()
-    texts = list(dict.fromkeys(r.text for r in rows if r.text and not is_labelled(r, given)))
-    model = fit_model(job)
-    if not given:
-        check_corrections(job, cells.labelling, model)
-    other = other_class(model, options.other)
-    if options.save:
-        save_model(model, options.save, options.keep_text)
-    with answered(job, model, texts, output) as predictions:
-        rule = acceptance_rule(model, options.precision) if job.task.has_classes else None
-        doubtful = (
-            predictions.unclassifiable if rule is None else ~predictions.accepted(rule.threshold)
-        )
-        if new := notice_new_kinds(model, texts, job.progress):
-            doubtful = doubtful | new.contains(texts, ~doubtful)
-        answers = dict(zip(texts, _answers(predictions, doubtful, other), strict=True))
-        given = relabelled()
-        blanks = [answers.get(r.text or (), Answer()) for r in rows if not is_labelled(r, given)]
-        written = [answer for answer in blanks if answer.prediction is not None]
-        filled = Filled(
-            model,
-            rule,
-            labelled=len(rows) - len(blanks),
-            filled=len(written),
-            needs_review=sum(bool(answer.needs_review) for answer in blanks),
-            left_blank=len(blanks) - len(written),
-            comparison=_comparison(job, model, rows) if job.task.has_classes else None,
-            label_columns=cells.labelling.label_names,
-            review_column=cells.fill_names[-1],
-            new_kinds=new,
-        )
-        yield cells.edits(rows, answers, given), filled
-    Tally(model.summary.length_limit).add(predictions).report()
+    names = [cells.column.name for cells in parts]
+    folders = model_folders(options.save, names) if options.save else [None] * len(parts)
+    with ExitStack() as journals:
+        answers: list[Answered] = []
+        for place, cells in enumerate(parts):
+            column = cells.column
+            if len(parts) > 1:
+                column.job.progress.note(f"Filling {listing([column.name])}.")
+            blanks = column.assignments(relabelled())
+            texts = [row.text for row, supply, *_ in blanks if supply is Supply.MODEL and row.text]
+            own_options = replace(options, save=folders[place])
+            answering = answered(column.job, texts, output, place, own_options)
+            answers.append(journals.enter_context(answering))
+        latest = relabelled()
+        done = [
+            results(cells, cells.column.assignments(latest), answer, options.check)
+            for cells, answer in zip(parts, answers, strict=True)
+        ]
+        yield _edits(parts, [rows for rows, _ in done]), [filled for _, filled in done]
 
 
-def _answers(
-    predictions: Predictions, doubtful: np.ndarray, other: Label | None
-) -> Iterator[Answer]:
-    return map(
-        Answer, predictions.answers(other), predictions.confidences(other), doubtful.tolist()
-    )
-
-
-def _comparison(job: Job, model: Model, rows: Sequence[LabellingRow]) -> Comparison | None:
-    """Score the last fill and this model on the rows that the user has reviewed since."""
-    held, task = model.held_out, model.task
-    earlier = {row.text: row.earlier_prediction for row in rows if row.is_users_label}
-    guesses = [
-        earlier.get(job.train.texts[row]) if row < len(job.train) else None
-        for row in held.rows.tolist()
-    ]
-    reviewed = [index for index, guess in enumerate(guesses) if guess is not None]
-    if not reviewed:
-        return None
-    targets = held.targets[reviewed]
-    truth = ([task.classes[label] for label in row.nonzero()[0]] for row in targets)
-    before = [
-        folded_set(guesses[index]) == folded_set(sheet_value(labels))
-        for index, labels in zip(reviewed, truth, strict=True)
-    ]
-    after = task.agree(task.probabilities(held.logits[reviewed]), targets)
-    return Comparison(len(reviewed), float(np.mean(before)), float(after.mean()))
+def _edits(parts: Sequence[FilledCells], rows: Sequence[Iterator[RowCells]]) -> Iterator[RowEdit]:
+    """Join the label columns' cells, row by row."""
+    labelling, width = parts[0].column.labelling, len(_added(parts))
+    for number in labelling.numbers:
+        if number in labelling.rejected:
+            yield RowEdit([None] * width)
+            continue
+        added, changed, highlight = list[Any](), dict[int, Any](), Highlight([], [])
+        for cells in map(next, rows):
+            if cells.is_marked:
+                highlight = Highlight(
+                    [*highlight.added, *range(len(added), len(added) + len(cells.added))],
+                    [*highlight.changed, *cells.changed],
+                )
+            added += cells.added
+            changed |= cells.changed
+        yield RowEdit(added, changed, highlight if highlight.added else False)

@@ -1,0 +1,89 @@
+"""Refuses labels that have changed because cells were moved, and not because of a review."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from autoseq._data.history.entries import Entry
+from autoseq._data.history.questions import SETTLEMENT, Questions
+
+# A move of the label column alone leaves every token in place, and shows only by its pattern.
+_LONGEST_SHIFT = 5
+_FEWEST_SHIFTED, _FEWEST_SHIFTED_BY_A_GAP = 5, 2
+_FEWEST_SHUFFLED, _FEWEST_SHUFFLED_PEOPLES = 8, 3
+# A shuffle changes about as many labels as chance would, and each class gains what it loses.
+_SHARE_OF_CHANCE, _SHARE_TRADED = 0.6, 0.75
+
+
+def refuse_displaced_changes(entries: Sequence[Entry], ask: Questions) -> None:
+    """Away from its token, a label is trusted only while it is the one that its text had."""
+    if doubtful := [
+        entry.number
+        for entry in entries
+        if entry.is_displaced and not entry.is_settled and _is_unlike_its_token(entry)
+    ]:
+        raise ask.about_moved_cells(
+            doubtful,
+            "The texts are no longer beside all of the added columns, and this row's label is not "
+            "the one that its text had after the last fill.",
+            SETTLEMENT,
+        )
+
+
+def refuse_moved_labels(entries: Sequence[Entry], ask: Questions) -> None:
+    tracked = [entry for entry in entries if entry.token]
+    changed = [entry for entry in tracked if entry.is_changed and not entry.says_ok]
+    if not changed:
+        return
+    if shifted := _shifted(entries, len(changed)):
+        finding = "The labels here are those that the rows just above or below had."
+        raise ask.about_moved_cells((entry.number for entry in shifted), finding)
+    span = [entry for entry in tracked if changed[0].number <= entry.number <= changed[-1].number]
+    if _are_shuffled(changed, span):
+        finding = "These rows have traded their labels among themselves, as after a sort."
+        raise ask.about_moved_cells((entry.number for entry in changed), finding)
+
+
+def _is_unlike_its_token(entry: Entry) -> bool:
+    if entry.label is None:
+        return entry.was_a_persons
+    return entry.token is None or entry.is_changed
+
+
+def _shifted(entries: Sequence[Entry], changes: int) -> list[Entry]:
+    """Return the changed rows of a stretch whose labels all came from the same distance away.
+
+    A long review forms short stretches by chance, so more changes call for a longer one. A gap
+    where a label used to be is what inserting or deleting a cell leaves, and is evidence too.
+    """
+    for distance in (d for step in range(1, _LONGEST_SHIFT + 1) for d in (step, -step)):
+        rows = entries if distance > 0 else entries[::-1]
+        stretch, score, has_gap = list[Entry](), 0, False
+        for place, entry in enumerate(rows):
+            source = rows[place - abs(distance)] if place >= abs(distance) else None
+            if entry.token and entry.label is None and not stretch:
+                has_gap = True
+            elif source is None or entry.answer != source.expected:
+                score = max(0, score - 2)
+                if not score:
+                    stretch, has_gap = [], False
+            elif entry.answer != entry.expected and entry.label is not None and not entry.says_ok:
+                stretch.append(entry)
+                score += 1
+            fewest = _FEWEST_SHIFTED_BY_A_GAP if has_gap else _FEWEST_SHIFTED
+            if score >= fewest + math.log2(changes):
+                return stretch
+    return []
+
+
+def _are_shuffled(changed: Sequence[Entry], span: Sequence[Entry]) -> bool:
+    lost = Counter(name for e in changed for name in (e.expected or set()) - (e.answer or set()))
+    gained = Counter(name for e in changed for name in (e.answer or set()) - (e.expected or set()))
+    if (lost & gained).total() < _SHARE_TRADED * max(lost.total(), gained.total()):
+        return False
+    if sum(entry.was_a_persons for entry in changed) >= _FEWEST_SHUFFLED_PEOPLES:
+        return True
+    sizes = Counter(entry.expected for entry in span)
+    by_chance = sum(1 - sizes[entry.expected] / len(span) for entry in span)
+    foreseen = sum(1 - entry.confidence for entry in span if entry.confidence is not None)
+    return len(changed) >= max(_FEWEST_SHUFFLED, _SHARE_OF_CHANCE * by_chance, 2 * foreseen)
