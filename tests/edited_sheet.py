@@ -133,7 +133,9 @@ class Sheet:
     def edit_text(self):
         row = self.dice.choice(self.rows)
         labels = {task: row[task] for task in WORDS if row[task]}
-        if row["text"] and all(label.text == row["text"] for label in labels.values()):
+        # If a row with no token keeps the old text, the edit looks just like two swapped cells.
+        is_unique = sum(other["text"] == row["text"] for other in self.rows) == 1
+        if is_unique and all(label.text == row["text"] for label in labels.values()):
             row["text"] += self.dice.choice([" it", " the"])
             for task, label in labels.items():
                 label.text = row["text"]
@@ -223,7 +225,10 @@ class Sheet:
                     if title in (role, f"{titles[task]}_{role}"):
                         self.added.setdefault(task, {})[role] = list(self.titles)[-1]
         self.rows = [
-            {key: None if cell == "" else cell for key, cell in zip(self.titles, cells, strict=True)}
+            {
+                key: None if cell == "" else cell
+                for key, cell in zip(self.titles, cells, strict=True)
+            }
             for _, cells in table.rows()
         ]
         for row, old in zip(self.rows, before, strict=True):

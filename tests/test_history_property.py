@@ -92,7 +92,9 @@ class Work:
             # A text that people disagree on is not carried, and nor is an id that they do.
             ids = Counter(row["id"] for row in sheet.rows)
             clear = {row["text"] for row in sheet.rows if ids[row["id"]] == 1}
-            required[task] = {(t, v) for t, v in sheet.required(task) if answers[t] == 1 and t in clear}
+            required[task] = {
+                (t, v) for t, v in sheet.required(task) if answers[t] == 1 and t in clear
+            }
         sheet.next_export()
         return self.fill(tasks, may_refuse, earlier, required, titles)
 
