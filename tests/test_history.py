@@ -123,7 +123,7 @@ def test_renamed_and_moved_columns_confirm_nothing(filled):
     assert peoples(moved, "Topic") == given(filled)
 
 
-@pytest.mark.parametrize(("column", "labels"), zip(ADDED, [60, 12, 60, 12], strict=True))
+@pytest.mark.parametrize(("column", "labels"), [*zip(ADDED, [60, 12, 60, 12], strict=True)])
 def test_only_deleting_the_prediction_or_the_marks_confirms_every_guess(filled, column, labels):
     assert len(peoples(filled.drop(columns=column))) == labels
 

@@ -13,6 +13,7 @@ from autoseq import AutoSeqError, AutoSeqWarning
 from autoseq._data.examples import Selection
 from autoseq._data.files import read_training
 from autoseq._data.source import Source
+from tiny import may_guess
 
 TOPICS, URGENCIES, GIVEN = ["cat", "dog", "film"], ["red", "blue"], 18
 BOTH = ["Topic", "Urgency"]
@@ -59,7 +60,7 @@ def test_two_columns_get_their_own_marks_summaries_and_models(
     assert max(Counter(texts_read["sentence"]).values()) == 1
     summaries = json.loads(out)["columns"]
     assert {name: s["filled"] for name, s in summaries.items()} == {"Topic": 30, "Urgency": 30}
-    filled, truth = pd.read_excel(output), tickets(range(48), 48)
+    filled, truth = pd.read_excel(output, engine="openpyxl"), tickets(range(48), 48)
     for name, classes in zip(BOTH, (TOPICS, URGENCIES), strict=True):
         assert filled[name].tolist() == truth[name].tolist()
         assert filled[f"{name}_needs_review"].notna().sum() == 30
@@ -169,6 +170,7 @@ def checks_in(frame):
     return frame.index[frame["review_reason"] == "random check"].tolist()
 
 
+@may_guess
 def test_checks_stay_until_they_are_answered_and_then_give_the_estimate(fill):
     first, summary = fill(tickets(range(150), GIVEN), check=40)
     drawn = checks_in(first)

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass
+from functools import cached_property
 from typing import Any
 
 from autoseq._core.errors import AutoSeqError, listing, option
 from autoseq._data.history.columns import Cells, Group, Sample, could_be_missing_column, find_groups
 from autoseq._data.history.tokens import Answer, AnswerForm, answer_of, column_mark
 from autoseq._tables.added_columns import (
-    CONFIDENCE,
+    FILL_COLUMNS,
     HISTORY,
     NEEDS_REVIEW,
     PREDICTION,
@@ -28,29 +29,23 @@ _RIVALS_LEAD = 1.25
 class FillColumns:
     """The columns that were added for one label column."""
 
-    by_role: Group = field(default_factory=dict)
+    # In the order of FILL_COLUMNS.
+    prediction: int | None = None
+    confidence: int | None = None
+    needs_review: int | None = None
+    history: int | None = None
+    review_reason: int | None = None
     # Those that were added for other label columns.
     others: frozenset[int] = frozenset()
+
+    @cached_property
+    def by_role(self) -> Group:
+        places = zip(FILL_COLUMNS, astuple(self), strict=False)
+        return {role: place for role, place in places if place is not None}
 
     @property
     def present(self) -> list[int]:
         return list(self.by_role.values())
-
-    @property
-    def prediction(self) -> int | None:
-        return self.by_role.get(PREDICTION)
-
-    @property
-    def confidence(self) -> int | None:
-        return self.by_role.get(CONFIDENCE)
-
-    @property
-    def needs_review(self) -> int | None:
-        return self.by_role.get(NEEDS_REVIEW)
-
-    @property
-    def history(self) -> int | None:
-        return self.by_role.get(HISTORY)
 
     @property
     def confirms_all(self) -> bool:
@@ -73,7 +68,7 @@ def find_fill_columns(
     rivals = [column for column in sample.others if column not in added | set(sample.names)]
     mine = [g for g in groups if label_columns and _goes_with(sample, g, label_columns, rivals)]
     if not mine:
-        return FillColumns({}, added)
+        return FillColumns(others=added)
     # Of copies that were joined side by side, the nearest on the right is the likeliest.
     mine.sort(key=lambda g: (min(g.values()) < label_columns[0], min(g.values())))
     group = max(mine, key=lambda g: _agreement(*_answers(sample, g), sample.labels))
@@ -85,7 +80,8 @@ def find_fill_columns(
             "give it its name back and put it where it was. To confirm every guess, delete the "
             f"column {listing([table.columns[group[HISTORY]]])} too."
         )
-    return FillColumns(group, added - set(group.values()))
+    prediction, confidence, review, history, reason = map(group.get, FILL_COLUMNS)
+    return FillColumns(prediction, confidence, review, history, reason, added - {*group.values()})
 
 
 def _goes_with(sample: Sample, group: Group, labels: Sequence[int], rivals: list[int]) -> bool:
