@@ -37,7 +37,7 @@ def fit(
     settings, progress = flags.settings(), TerminalProgress()
 
     from autoseq._storage.manifest import check_destination
-    from autoseq._workflows.fit import labelling_for, plan_from_tables
+    from autoseq._workflows.fit import plan_from_tables
 
     check_destination(output)
     tables = flags.tables(train)
@@ -45,10 +45,8 @@ def fit(
 
     from autoseq._storage.writing import save_model
     from autoseq._training.fitting import fit_model
-    from autoseq._workflows.corrections import check_corrections
 
     model = fit_model(job)
-    check_corrections(job, labelling_for(job, tables.train), model)
     save_model(model, output, flags.keep_text)
     if flags.keep_text and model.kept:
         progress.note("The folder holds the training texts. Anyone who gets it can read them.")
