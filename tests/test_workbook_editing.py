@@ -128,10 +128,10 @@ def filled_with_notes(path):
     return edited(path, edits=[*EDITS, *[EDITS[0]] * 6])
 
 
-def test_only_the_sheet_its_styles_and_the_filters_name_change(tmp_path):
+def test_only_the_sheet_its_styles_the_filters_name_and_a_count_change(tmp_path):
     path = everything(tmp_path / "t.xlsx")
     output = filled_with_notes(path)
-    assert changed_parts(path, output) == {SHEET, STYLES, BOOK}
+    assert changed_parts(path, output) == {SHEET, STYLES, BOOK, "xl/worksheets/sheet2.xml"}
     old, new = parts_of(path), parts_of(output)
     assert new[BOOK].partition(b"?>")[2] == old[BOOK].partition(b"?>")[2].replace(
         b"$A$1:$B$4", b"$A$1:$E$4"
@@ -244,6 +244,7 @@ def test_libreoffice_opens_the_results(tmp_path):
     assert first_sheet(opened["shared"])["B4"].value == '=IF(A4=$A$2,"a","")'
     assert first_sheet(opened["table"]).tables["Table1"].ref == "A1:E4"
     assert first_sheet(opened["everything"]).auto_filter.ref.startswith("A1:E")
+    assert openpyxl.load_workbook(opened["everything"], data_only=True)["Summary"]["A1"].value == 2
     assert first_sheet(opened["prefixes"])["B3"].fill.fgColor.rgb == "FFFFE9A7"
     hidden = found(opened["hidden"], SHEET, "./cols/col[@hidden='true']")
     assert [entry.get("min") for entry in hidden] == ["6"]

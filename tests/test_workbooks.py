@@ -105,6 +105,13 @@ def test_opendocument(tmp_path):
         pairs(ods(tmp_path / "far.ods", 'table:number-rows-repeated="900000"'))
 
 
+def test_opendocument_has_merged_labels_too(tmp_path):
+    path = repacked(ods(tmp_path / "t.ods"), "content.xml", b"<text:p>b</text:p>", b"")
+    label = b'office:value-type="string"><text:p>a<'
+    repacked(path, "content.xml", label, b'table:number-rows-spanned="2" ' + label)
+    assert cells_of(Source(path).open()) == [["late", "a"], ["torn", "a"]]
+
+
 def test_formats_that_cannot_be_written_are_never_overwritten(tmp_path):
     path = ods(tmp_path / "t.ods")
     with pytest.raises(AutoSeqError, match=r"does not write \.ods files"):

@@ -1,4 +1,4 @@
-"""Table files: CSV, workbooks, JSON and Parquet.
+"""Table files: CSV, workbooks, JSON, Parquet and SPSS.
 
 `reading.read_table` opens one, and `write_back.write_back` gives it back with new cells.
 """

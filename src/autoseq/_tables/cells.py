@@ -23,10 +23,10 @@ class Percentage(float):
 class Coded(str):
     """An SPSS value, which reads as its value label and still has its number."""
 
-    code: float
+    code: float | str
 
     @classmethod
-    def of(cls, label: str, code: float) -> "Coded":
+    def of(cls, label: str, code: float | str) -> "Coded":
         cell = cls(label)
         cell.code = code
         return cell

@@ -28,6 +28,8 @@ class Origin:
     sheet: str | None = None
     # None for a data frame.
     snapshot: Snapshot | None = None
+    # As the user gave it, for a format that otherwise says its own.
+    named_encoding: str | None = None
 
     def open_text(self) -> TextIO:
         return open_text(self.file, "r", self.encoding)
@@ -45,7 +47,7 @@ class Origin:
 
 
 def origin_of(path: Path, encoding: str | None, sheet: str | None) -> Origin:
-    snapshot = take_snapshot(path)
+    snapshot, named = take_snapshot(path), encoding
     path, file = snapshot.original or Path("standard input"), snapshot.copy
     try:
         "".encode(encoding or "utf-8")
@@ -57,7 +59,7 @@ def origin_of(path: Path, encoding: str | None, sheet: str | None) -> Origin:
         with _open(file, "rb") as stream:
             # The standard library's reader of byte order marks. With none, it says UTF-8.
             encoding = json.detect_encoding(stream.read(4))
-    return Origin(path, file, format_suffix(file), encoding, sheet, snapshot)
+    return Origin(path, file, format_suffix(file), encoding, sheet, snapshot, named)
 
 
 def is_compressed(path: Path) -> bool:

@@ -10,6 +10,7 @@ from autoseq._core.errors import AutoSeqError, option
 from autoseq._tables.formats.delimited import read_delimited
 from autoseq._tables.formats.parquet import read_parquet
 from autoseq._tables.formats.records import read_json, read_json_lines
+from autoseq._tables.formats.spss import SPSS_FILES, read_spss
 from autoseq._tables.formats.workbook import WORKBOOKS, read_workbook
 from autoseq._tables.origin import Origin, is_compressed, origin_of
 from autoseq._tables.table import Row, Table
@@ -20,6 +21,7 @@ _READERS: dict[str, Callable[[Origin, Sequence[str]], Table]] = {
     ".json": read_json,
     **dict.fromkeys(WORKBOOKS, read_workbook),
     ".parquet": read_parquet,
+    **dict.fromkeys(SPSS_FILES, read_spss),
 }
 
 
@@ -34,7 +36,7 @@ def read_table(
         raise AutoSeqError(
             f"{path}: the extension does not name a table format. Use one of {' '.join(_READERS)}"
         )
-    if is_compressed(path) and reader in (read_workbook, read_parquet):
+    if is_compressed(path) and reader in (read_workbook, read_parquet, read_spss):
         raise AutoSeqError(f"{path}: only text formats are read through gzip. Unpack it first.")
     with _explained(origin.path, encoding):
         table = reader(origin, expected)

@@ -19,6 +19,7 @@ _BLOCK_BYTES = 2**20
 _SIGNATURES = {
     ".xlsx": rb"PK\x03\x04",
     ".parquet": rb"PAR1",
+    ".sav": rb"\$FL[23]@",
     ".jsonl": rb'(\xef\xbb\xbf)?\{".*\}\r?\n\{',
     ".json": rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[{"])',
 }

@@ -13,11 +13,14 @@ from autoseq._tables.editing.delimited import edit_delimited, rows_as_written
 from autoseq._tables.editing.edits import EditPlan, RowEdit, plan_for
 from autoseq._tables.editing.label_style import HouseStyle
 from autoseq._tables.editing.records import edit_json, edit_json_lines
+from autoseq._tables.editing.spss import edit_spss, spss_losses
 from autoseq._tables.formats.delimited import DelimitedGrid
 from autoseq._tables.formats.sheets import EXCEL_CHARACTERS, fits_in_a_cell
+from autoseq._tables.formats.spss import SPSS_FILES
 from autoseq._tables.formats.workbook import WORKBOOKS
 from autoseq._tables.origin import format_suffix, is_compressed, open_text
 from autoseq._tables.replacing import check_closed, replacing
+from autoseq._tables.spss_writing import LONGEST_TEXT_BYTES
 from autoseq._tables.table import MAX_COLUMNS, Table
 from autoseq._tables.writing import check_output, separator_for, write_rows
 
@@ -59,6 +62,13 @@ def check_write_back(
                 raise AutoSeqError(
                     f"{table.path}, row {number}: a text is over Excel's limit of "
                     f"{EXCEL_CHARACTERS:,} characters. Write a .csv file."
+                )
+    elif editor is None and format_suffix(output) in SPSS_FILES:
+        for number, cells in table.rows():
+            if any(len(as_text(cell).encode()) > LONGEST_TEXT_BYTES for cell in cells):
+                raise AutoSeqError(
+                    f"{table.path}, row {number}: a text is over SPSS's limit of "
+                    f"{LONGEST_TEXT_BYTES:,} bytes. Write a .csv file."
                 )
 
 
@@ -112,6 +122,8 @@ def _check(table: Table, output: Path, rows: int, added: Sequence[str]) -> str:
         from autoseq._tables.editing.workbook.editor import workbook_losses
 
         lost = " and ".join(workbook_losses(table, output))
+    elif editor is edit_spss:
+        lost = " and ".join(spss_losses(table))
     elif table.origin.suffix in WORKBOOKS and format_suffix(output) == ".xlsx":
         lost = "its other sheets, titles, formulas and formats (save it as .xlsx to keep them)"
     if lost and _is_input(table, output):
@@ -136,6 +148,8 @@ def _editor(table: Table, output: Path) -> Callable[[EditPlan, Path], None] | No
         return None
     if before == after == ".parquet":
         return _edit_parquet
+    if {before, after} <= set(SPSS_FILES):
+        return edit_spss
     if before in (".xlsx", ".xlsm") and after in (before, ".xlsx"):
         from autoseq._tables.formats.package import is_package
 

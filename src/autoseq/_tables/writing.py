@@ -17,11 +17,13 @@ from autoseq._core.errors import AutoSeqError
 from autoseq._core.extras import require_extra
 from autoseq._tables.cells import Percentage, as_text, escaped, is_blank
 from autoseq._tables.formats.sheets import EXCEL_CHARACTERS, EXCEL_ROWS, fits_in_a_cell
+from autoseq._tables.formats.spss import SPSS_FILES
 from autoseq._tables.origin import format_suffix, is_compressed, open_text
 from autoseq._tables.replacing import check_closed
+from autoseq._tables.spss_writing import write_spss
 
 Rows = Iterable[Sequence[Any]]
-_EXTRAS = {".parquet": "parquet"}
+_EXTRAS = {".parquet": "parquet", **dict.fromkeys(SPSS_FILES, "spss")}
 # One row holds the header.
 _EXCEL_ROWS = EXCEL_ROWS - 1
 # Excel has no dates before 1900, and counts a 29 February in that year.
@@ -37,7 +39,7 @@ _EXCEL_FORMATS = {
 
 def check_output(path: Path, rows: int) -> None:
     suffix = format_suffix(path)
-    is_packed_twice = is_compressed(path) and suffix in (".xlsx", ".parquet")
+    is_packed_twice = is_compressed(path) and suffix in (".xlsx", *_EXTRAS)
     if suffix in (".ods", ".xls", ".xlsb"):
         raise AutoSeqError(
             f"Cannot write {path}, since autoseq does not write {suffix} files. Name an .xlsx or "
@@ -185,4 +187,5 @@ _WRITERS: dict[str, Callable[[Path, Sequence[str], Rows], None]] = {
     ".json": _json,
     ".xlsx": _excel,
     ".parquet": _parquet,
+    **dict.fromkeys(SPSS_FILES, write_spss),
 }

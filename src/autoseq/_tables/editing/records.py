@@ -7,6 +7,7 @@ from typing import Any
 
 from autoseq._tables.editing.edits import EditPlan
 from autoseq._tables.editing.label_style import HouseStyle
+from autoseq._tables.formats import label_studio
 from autoseq._tables.formats import records as reader
 from autoseq._tables.formats.records import Record, Records
 from autoseq._tables.origin import open_text
@@ -23,15 +24,25 @@ def edit_json_lines(plan: EditPlan, draft: Path) -> None:
 def edit_json(plan: EditPlan, draft: Path) -> None:
     origin = plan.table.origin
     document = reader.read_document(origin)
-    records = dict(_edited(plan, reader.document_records(origin.path, document)))
-    if (wrapper := reader.rows_key(document)) is not None:
-        document[wrapper] = list(records.values())
-    elif reader.holds_columns(document):
-        document = _as_columns(document, plan.names, records)
-    else:
-        document = list(records.values())
+    edit = _edited_tasks if label_studio.are_tasks(document) else _edited_document
+    document = edit(plan, document)
     with open_text(draft, "w", origin.encoding, "backslashreplace") as stream:
         stream.write(_dumped(document, origin.encoding, indent=1) + "\n")
+
+
+def _edited_document(plan: EditPlan, document: Any) -> Any:
+    records = dict(_edited(plan, reader.document_records(plan.table.path, document)))
+    if (wrapper := reader.rows_key(document)) is not None:
+        return document | {wrapper: list(records.values())}
+    if reader.holds_columns(document):
+        return _as_columns(document, plan.names, records)
+    return list(records.values())
+
+
+def _edited_tasks(plan: EditPlan, tasks: Any) -> Any:
+    questions = label_studio.questions_in(tasks, plan.table.columns)
+    rows = _edited(plan, label_studio.flat_rows(plan.table.path, tasks, questions))
+    return [label_studio.with_row(tasks[number - 1], row, questions) for number, row in rows]
 
 
 def _edited(plan: EditPlan, records: Records) -> Iterator[tuple[int, Record]]:

@@ -1,6 +1,5 @@
-"""The workbooks that openpyxl does not read: .xls, .ods, and unusual dialects of .xlsx."""
+"""The workbooks that are not Open XML: .xls and .ods."""
 
-import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,8 +7,13 @@ from itertools import islice
 from typing import IO
 from xml.etree import ElementTree
 
-from openpyxl.utils.cell import column_index_from_string
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from autoseq._core.errors import AutoSeqError
 from autoseq._tables.formats.sheets import Merge, as_typed, filled_rows, is_zip, unreadable
@@ -18,16 +22,17 @@ from autoseq._tables.table import MAX_WHOLE_BYTES, Row, check_size
 
 # calamine lays out every cell up to the farthest, and aborts the process if memory runs out.
 _BYTES_PER_CELL = 32
-_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]{1,3})(\d{1,9})["'][^>]*(?<!/)>""")
-_SHARED = re.compile(rb"""\bt=["']s["'][^>]*><(?:\w+:)?v>(\d{1,9})<""")
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 class OtherBook:
     def __init__(self, origin: Origin) -> None:
         self._origin = origin
+        # By sheet, for OpenDocument, whose merged cells calamine does not list.
+        self._merges: dict[str, list[Merge]] | None = None
         with self._explained():
-            self._check_room()
+            if is_zip(origin.file):
+                self._survey_opendocument()
             with origin.file.open("rb") as stream:
                 self._book = CalamineWorkbook.from_filelike(stream)
         self.visibility = {
@@ -44,24 +49,31 @@ class OtherBook:
             sheet = self._book.get_sheet_by_name(name)
             cells = sheet.to_python(skip_empty_area=False)
         rows = ((number, list(map(as_typed, row))) for number, row in enumerate(cells, 1))
-        merges = [
-            Merge(top + 1, bottom + 1, left)
-            for (top, left), (bottom, _) in sheet.merged_cell_ranges or ()
-        ]
+        if self._merges is None:
+            merges = [
+                Merge(top + 1, bottom + 1, left)
+                for (top, left), (bottom, _) in sheet.merged_cell_ranges or ()
+            ]
+        else:
+            merges = self._merges.get(name, [])
         return filled_rows(self._origin.path, rows), merges
 
-    def _check_room(self) -> None:
-        if not is_zip(self._origin.file):
-            return
+    def _survey_opendocument(self) -> None:
+        """Refuse a sheet that calamine has no room for, and note the merged cells."""
+        self._merges = {}
         with zipfile.ZipFile(self._origin.file) as archive:
-            for rows, columns, characters in _extents(archive):
-                check_size(self._origin.path, characters)
-                if rows * columns * _BYTES_PER_CELL > MAX_WHOLE_BYTES:
-                    raise AutoSeqError(
-                        f"{self._origin.path} has cells as far out as row {rows:,} and column "
-                        f"{columns:,}, which is too large a sheet for this format. Delete any "
-                        "stray cell, or save the table as CSV."
-                    )
+            if "content.xml" not in archive.namelist():
+                raise ValueError("it is a zip archive, but holds no workbook that autoseq reads")
+            with archive.open("content.xml") as content:
+                for name, rows, columns, characters, merges in _ods_sheets(content):
+                    self._merges[name] = merges
+                    check_size(self._origin.path, characters)
+                    if rows * columns * _BYTES_PER_CELL > MAX_WHOLE_BYTES:
+                        raise AutoSeqError(
+                            f"{self._origin.path} has cells as far out as row {rows:,} and column "
+                            f"{columns:,}, which is too large a sheet for this format. Delete any "
+                            "stray cell, or save the table as CSV."
+                        )
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -69,40 +81,31 @@ class OtherBook:
             yield
         except AutoSeqError:
             raise
+        except PasswordError as error:
+            raise AutoSeqError(
+                f"{self._origin.path} is protected by a password. Open it in a spreadsheet, and "
+                "save a copy that has none."
+            ) from error
         except (CalamineError, zipfile.BadZipFile, ElementTree.ParseError, ValueError) as error:
             raise unreadable(self._origin.path, error) from error
 
 
-def _extents(archive: zipfile.ZipFile) -> Iterator[tuple[int, int, int]]:
-    """Each sheet's last row, last column and characters."""
-    lengths = []
-    if "xl/sharedStrings.xml" in archive.namelist():
-        strings = ElementTree.fromstring(archive.read("xl/sharedStrings.xml"))
-        lengths = [sum(map(len, string.itertext())) for string in strings]
-    for name in archive.namelist():
-        if name == "content.xml":
-            with archive.open(name) as content:
-                yield from _ods_extents(content)
-        elif name.startswith("xl/worksheets/"):
-            xml, rows, columns = archive.read(name), 0, 0
-            for cell in _CELL.finditer(xml):
-                rows = max(rows, int(cell[2]))
-                columns = max(columns, column_index_from_string(cell[1].decode()))
-            used = (int(found[1]) for found in _SHARED.finditer(xml))
-            yield rows, columns, sum(lengths[index] for index in used if index < len(lengths))
-
-
-def _ods_extents(content: IO[bytes]) -> Iterator[tuple[int, int, int]]:
+def _ods_sheets(content: IO[bytes]) -> Iterator[tuple[str, int, int, int, list[Merge]]]:
+    """Each sheet's name, last row, last column, characters so far, and merged cells."""
     row = rows = columns = characters = 0
+    merges: list[Merge] = []
     for _, element in ElementTree.iterparse(content):
         if element.tag == f"{_TABLE}table":
-            yield rows, columns, characters
+            yield element.get(f"{_TABLE}name", ""), rows, columns, characters, merges
             row = rows = columns = 0
+            merges = []
         elif element.tag == f"{_TABLE}table-row":
             height, column = int(element.get(f"{_TABLE}number-rows-repeated", 1)), 0
             row += height
             for cell in element:
                 width = int(cell.get(f"{_TABLE}number-columns-repeated", 1))
+                if (spanned := int(cell.get(f"{_TABLE}number-rows-spanned", 1))) > 1:
+                    merges.append(Merge(row, row + spanned - 1, column))
                 column += width
                 if len(cell) or any(key.endswith("}value-type") for key in cell.attrib):
                     rows, columns = row, max(columns, column)

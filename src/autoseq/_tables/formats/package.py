@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from lxml import etree
+from openpyxl.styles.numbers import BUILTIN_FORMATS
 from openpyxl.utils.cell import get_column_letter, range_boundaries
 
 from autoseq._core.errors import AutoSeqError
@@ -30,6 +31,7 @@ _DAMAGE = (
     EOFError,
     LookupError,
     ValueError,
+    OverflowError,
     # zipfile's errors for an encrypted part and for an unknown compression.
     RuntimeError,
 )
@@ -112,6 +114,17 @@ class Package:
         usual = self.find("xl/workbook.xml") or "xl/workbook.xml"
         return next(iter(self.related("", "officeDocument")), usual)
 
+    def worksheets(self) -> dict[str, Element]:
+        """By name, the workbook's entry for each sheet of cells. Others hold a chart or macros."""
+        keys = {
+            link.get("Id") for link, _ in self.links(self.workbook) if is_kind(link, "worksheet")
+        }
+        return {
+            sheet.attrib["name"]: sheet
+            for sheet in self.root(self.workbook).iterfind("{*}sheets/{*}sheet")
+            if any(key.endswith("}id") and value in keys for key, value in sheet.items())
+        }
+
     def sheet(self, name: str) -> tuple[int, str]:
         """A sheet's position among the tabs, and its part."""
         parts = {link.get("Id"): part for link, part in self.links(self.workbook)}
@@ -153,6 +166,22 @@ def damage_explained(path: Path) -> Iterator[None]:
         raise
     except _DAMAGE as error:
         raise unreadable(path, error) from error
+
+
+def listed_entries(styles: Element, name: str) -> list[Element]:
+    """The entries of one list in the styles, which cells refer to by position.
+
+    Hancom wraps an entry in `AlternateContent`, whose last branch is the standard one.
+    """
+    return [
+        entry.findall("*/*")[-1] if entry.tag.endswith("}AlternateContent") else entry
+        for entry in styles.iterfind(f"{{*}}{name}/*")
+    ]
+
+
+def number_formats(styles: Element) -> dict[int, str]:
+    entries = listed_entries(styles, "numFmts")
+    return BUILTIN_FORMATS | {int(e.attrib["numFmtId"]): e.get("formatCode", "") for e in entries}
 
 
 def is_kind(link: Element, kind: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 from autoseq._core.errors import AutoSeqError
 from autoseq._tables.cells import is_blank
+from autoseq._tables.formats import label_studio
 from autoseq._tables.origin import Origin
 from autoseq._tables.table import MAX_WHOLE_BYTES, Row, Table, check_size, check_width, empty_table
 
@@ -32,7 +33,11 @@ def read_json(origin: Origin, expected: Sequence[str]) -> Table:
             lines = replace(origin, suffix=".jsonl")
             return _table(lines, lambda: line_records(lines))
         raise
-    records = list(document_records(origin.path, document))
+    if label_studio.are_tasks(document):
+        questions = label_studio.questions_in(document, expected)
+        records = list(label_studio.flat_rows(origin.path, document, questions))
+    else:
+        records = list(document_records(origin.path, document))
     return _table(origin, lambda: iter(records))
 
 

@@ -69,5 +69,5 @@ def as_typed(cell: Any) -> Any:
 def unreadable(path: Path, error: Exception) -> AutoSeqError:
     return AutoSeqError(
         f"{path} is not a readable workbook ({cause_of(error)}). "
-        "Save it as .xlsx, with no password."
+        "Open it in a spreadsheet, and save it again as .xlsx."
     )

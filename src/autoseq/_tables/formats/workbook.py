@@ -42,7 +42,13 @@ def read_workbook(origin: Origin, expected: Sequence[str]) -> Table:
     table = table_from_grid(origin, lambda: iter(grid.items()), header)
     assert table.grid
     found = (n for n, column in enumerate(table.columns) if header_match([column], expected))
-    return replace(table, grid=SheetGrid(**vars(table.grid), expected=frozenset(found)))
+    # The sheet is in memory anyway, and a command passes over its rows many times.
+    kept = list(table.rows())
+    return replace(
+        table,
+        rows=lambda: ((number, cells.copy()) for number, cells in kept),
+        grid=SheetGrid(**vars(table.grid), expected=frozenset(found)),
+    )
 
 
 def _open_book(origin: Origin) -> Book:
@@ -62,10 +68,11 @@ def _open_book(origin: Origin) -> Book:
                 _check_unpacked_size(origin, archive.infolist())
         except zipfile.BadZipFile as error:
             raise unreadable(origin.path, error) from error
+        from autoseq._tables.formats.package import is_package
         from autoseq._tables.formats.xlsx import open_xlsx
 
-        if book := open_xlsx(origin):
-            return book
+        if is_package(origin):
+            return open_xlsx(origin)
     from autoseq._tables.formats.other_workbooks import OtherBook
 
     return OtherBook(origin)

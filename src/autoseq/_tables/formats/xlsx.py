@@ -1,29 +1,39 @@
-"""Excel's current format, read a row at a time, so that a far-off cell costs nothing."""
+"""Excel's current format, read a row at a time, so that a far-off cell costs nothing.
+
+It reads only the parts that hold values, so a program's own extensions cannot get in the way.
+"""
 
 import io
 import re
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+import zipfile
+from collections.abc import Callable, Iterator
 from datetime import datetime, time
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
-from openpyxl.reader.excel import ExcelReader
-from openpyxl.utils.cell import range_boundaries
+from lxml import etree
+from openpyxl.styles.numbers import is_date_format, is_timedelta_format
+from openpyxl.utils.cell import column_index_from_string
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel, from_ISO8601
 from openpyxl.utils.escape import unescape
-from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 
-from autoseq._core.errors import AutoSeqError
 from autoseq._tables.cells import Percentage
-from autoseq._tables.formats.sheets import EXCEL_ROWS, Merge, as_typed, filled_rows, unreadable
+from autoseq._tables.formats.package import (
+    SAFE_PARSING,
+    Area,
+    Element,
+    Package,
+    damage_explained,
+    is_on,
+    listed_entries,
+    number_formats,
+)
+from autoseq._tables.formats.sheets import EXCEL_ROWS, Merge, as_typed, filled_rows
 from autoseq._tables.origin import Origin
 from autoseq._tables.table import Row
 
-_MERGE = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 _ZERO_PADDED = re.compile("00+")
 _PERCENT = re.compile(r"[#,0.]+ ?%")
 # XML cannot hold these, or changes them, so a workbook spells them as _xHHHH_.
@@ -31,67 +41,93 @@ _UNSTORABLE = r"\x00-\x08\x0b-\x1f\ufffe\uffff"
 _NEEDS_ESCAPE = re.compile(rf"[{_UNSTORABLE}]|_(?=x[0-9A-Fa-f]{{1,4}}[_{_UNSTORABLE}])")
 
 
-class _Reader(ExcelReader):  # type: ignore[misc]
-    def read_strings(self) -> None:
-        """As openpyxl does, except that it deletes each "x005F_", whether an escape or not."""
-        if (part := self.package.find(SHARED_STRINGS)) is None:
-            return
-        item, run, text = (f"{{{SHEET_MAIN_NS}}}{tag}" for tag in ("si", "r", "t"))
-        with self.archive.open(part.PartName[1:]) as xml:
-            for _, node in ElementTree.iterparse(xml):
-                if node.tag == item:
-                    pieces = (piece.findtext(text, "") for piece in (node, *node.findall(run)))
-                    self.shared_strings.append("".join(pieces))
-                    node.clear()
-
-
 class XlsxBook:
-    def __init__(self, path: Path, content: bytes) -> None:
-        self._path = path
-        reader = _Reader(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
-        reader.read()
-        self._book = reader.wb
-        self.visibility = {s.title: s.sheet_state == "visible" for s in self._book.worksheets}
+    def __init__(self, path: Path, package: Package) -> None:
+        self._path, self._package = path, package
+        self.visibility = {
+            name: sheet.get("state", "visible") == "visible"
+            for name, sheet in package.worksheets().items()
+        }
+        self._strings = [
+            _string(item)
+            for part in package.related(package.workbook, "sharedStrings")[:1]
+            for item in _streamed(package, part, "{*}si")
+        ]
+        settings = package.root(package.workbook).find("{*}workbookPr")
+        is_1904 = settings is not None and is_on(settings.get("date1904"))
+        self._epoch = MAC_EPOCH if is_1904 else WINDOWS_EPOCH
+        self._formats: list[str] = []
+        for styles in map(package.root, package.related(package.workbook, "styles")[:1]):
+            codes, entries = number_formats(styles), listed_entries(styles, "cellXfs")
+            self._formats = [codes.get(int(entry.get("numFmtId", 0)), "") for entry in entries]
+        self._shown_as = cache(self._number_reader)
         self._read: dict[str, tuple[list[Row], list[Merge]]] = {}
 
     def top(self, name: str, rows: int) -> list[Row]:
-        with self._explained():
-            return filled_rows(self._path, islice(self._rows(name), rows))
+        with damage_explained(self._path):
+            return filled_rows(self._path, islice(self._rows(name, []), rows))
 
     def sheet(self, name: str) -> tuple[list[Row], list[Merge]]:
         if name not in self._read:
-            with self._explained():
-                rows = filled_rows(self._path, self._rows(name))
-                self._read = {name: (rows, self._merges(name))}
+            merges: list[Merge] = []
+            with damage_explained(self._path):
+                self._read = {name: (filled_rows(self._path, self._rows(name, merges)), merges)}
         return self._read[name]
 
-    def _rows(self, name: str) -> Iterator[Row]:
-        sheet = self._book[name]
-        # A sheet's note of its own size is often wrong.
-        sheet.reset_dimensions()
-        for number, cells in enumerate(islice(sheet.iter_rows(), EXCEL_ROWS), 1):
-            if cells:
-                yield number, [_value(cell) for cell in cells]
+    def _rows(self, name: str, merges: list[Merge]) -> Iterator[Row]:
+        """The sheet lists its merged cells after its rows. They are added to `merges`."""
+        number, part = 0, self._package.sheet(name)[1]
+        for element in _streamed(self._package, part, "{*}row", "{*}mergeCell"):
+            if element.tag.endswith("mergeCell"):
+                area = Area.of(element)
+                merges.append(Merge(area.top, area.bottom, area.left - 1))
+            # The anchor of a form control has a "row" too.
+            elif element.getparent().tag.endswith("sheetData"):
+                number = int(float(element.get("r", number + 1)))
+                if number <= EXCEL_ROWS and (cells := self._cells(element)):
+                    yield number, cells
 
-    def _merges(self, name: str) -> list[Merge]:
-        # openpyxl's streaming sheets do not list their merged cells.
-        with self._book[name]._get_source() as xml:
-            ranges = [range_boundaries(found.decode()) for found in _MERGE.findall(xml.read())]
-        return [Merge(top, bottom, left - 1) for left, top, _, bottom in ranges]
+    def _cells(self, row: Element) -> list[Any]:
+        namespace = row.tag.removesuffix("row")
+        stored, inline = f"{namespace}v", f"{namespace}is"
+        cells, column = list[Any](), 0
+        for cell in row.iterchildren(f"{namespace}c"):
+            spot = cell.get("r")
+            column = column_index_from_string(spot.rstrip("0123456789")) if spot else column + 1
+            value = ""
+            for child in cell:
+                if (tag := child.tag) == stored and (text := child.text):
+                    value = self._value(cell, text)
+                elif tag == inline:
+                    value = _string(child)
+            if value != "":
+                cells += [""] * (column - len(cells))
+                cells[column - 1] = value
+        return cells
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            with _quietly():
-                yield
-        except AutoSeqError:
-            raise
-        except Exception as error:  # openpyxl has no error of its own for a damaged part.
-            raise unreadable(self._path, error) from error
+    def _value(self, cell: Element, stored: str) -> Any:
+        kind = cell.get("t", "n")
+        if kind == "s":
+            return self._strings[int(stored)]
+        if kind == "n":
+            number = int(stored) if stored.lstrip("-").isdecimal() else as_typed(float(stored))
+            return self._shown_as(cell.get("s"))(number)
+        if kind == "b":
+            return is_on(stored)
+        return _without_midnight(from_ISO8601(stored)) if kind == "d" else decoded(stored)
+
+    def _number_reader(self, style: str | None) -> Callable[[Any], Any]:
+        # Some programs refer to a style that they never wrote.
+        index = int(style or 0)
+        shown = self._formats[index] if index < len(self._formats) else ""
+        if is_date_format(shown):
+            return partial(_date, epoch=self._epoch, is_duration=is_timedelta_format(shown))
+        if _ZERO_PADDED.fullmatch(shown):
+            return lambda n: str(n).zfill(len(shown)) if isinstance(n, int) else n
+        return Percentage if _PERCENT.fullmatch(shown) else lambda number: number
 
 
-def open_xlsx(origin: Origin) -> XlsxBook | None:
-    """None for another format, or for one of the dialects that openpyxl does not read."""
+def open_xlsx(origin: Origin) -> XlsxBook:
     return _opened(origin.path, origin.file.read_bytes())
 
 
@@ -107,43 +143,37 @@ def decoded(stored: str) -> str:
     return unescape(stored).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
 
-# A command opens its table several times, and parsing is slow.
+# The labelling page opens its table again and again, and parsing is slow.
 @lru_cache(maxsize=1)
-def _opened(path: Path, content: bytes) -> XlsxBook | None:
+def _opened(path: Path, content: bytes) -> XlsxBook:
+    with damage_explained(path):
+        return XlsxBook(path, Package(zipfile.ZipFile(io.BytesIO(content))))
+
+
+def _streamed(package: Package, part: str, *tags: str) -> Iterator[Element]:
+    """Each element is discarded once the next is asked for."""
+    with package.archive.open(part) as source:
+        for _, element in etree.iterparse(source, tag=tags, **SAFE_PARSING):
+            yield element
+            element.clear()
+            while element.getprevious() is not None:
+                del element.getparent()[0]
+
+
+def _string(item: Element) -> str:
+    """Plain text, or runs of formatted text. The phonetic guides of Japanese are left out."""
+    if len(item) == 1 and str((only := item[0]).tag).endswith("}t"):
+        return decoded(only.text or "")
+    pieces = (piece.findtext("{*}t", "") for piece in (item, *item.iterfind("{*}r")))
+    return decoded("".join(pieces))
+
+
+def _date(number: float, epoch: datetime, is_duration: bool) -> Any:
     try:
-        with _quietly():
-            book = XlsxBook(path, content)
-    except Exception:
-        return None
-    return book if book.visibility else None
+        return _without_midnight(from_excel(number, epoch, timedelta=is_duration))
+    except (OverflowError, ValueError):
+        return number
 
 
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """openpyxl warns of what it would drop on saving, in words meant for programmers."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="openpyxl")
-        yield
-
-
-def _value(cell: Any) -> Any:
-    value = cell.value
-    if value is None:
-        return ""
-    if isinstance(value, str):
-        return decoded(value)
-    if isinstance(value, datetime):
-        return value.date() if value.time() == time() else value
-    if cell.data_type != "n":
-        return value
-    value, shown = as_typed(value), _number_format(cell)
-    if isinstance(value, int) and _ZERO_PADDED.fullmatch(shown):
-        return str(value).zfill(len(shown))
-    return Percentage(value) if _PERCENT.fullmatch(shown) else value
-
-
-def _number_format(cell: Any) -> str:
-    try:
-        return cell.number_format
-    except IndexError:  # Some programs refer to a style that they never wrote.
-        return "General"
+def _without_midnight(value: Any) -> Any:
+    return value.date() if isinstance(value, datetime) and value.time() == time() else value

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from openpyxl.utils.cell import get_column_letter
@@ -14,11 +15,13 @@ from autoseq._tables.editing.workbook.changes import Changes, cell_changes, chec
 from autoseq._tables.editing.workbook.columns import show_columns
 from autoseq._tables.editing.workbook.excel_tables import update_tables
 from autoseq._tables.editing.workbook.filters import tie_to_rows, widen_filters
+from autoseq._tables.editing.workbook.formulas import Stale, stale_results, without_results
 from autoseq._tables.editing.workbook.layout import Layout, lay_out
 from autoseq._tables.editing.workbook.rows import RowEditor
 from autoseq._tables.editing.workbook.sheet import Sheet
 from autoseq._tables.editing.workbook.styles import Styles
 from autoseq._tables.formats.package import Area, Package, address, open_package
+from autoseq._tables.formats.sheets import SheetGrid
 from autoseq._tables.table import Table
 
 
@@ -59,18 +62,21 @@ def check_workbook(plan: EditPlan, label_columns: Sequence[int] = ()) -> None:
 def edit_workbook(plan: EditPlan, draft: Path) -> None:
     # Making the edits may run a model, whose errors must not pass for damage to the file.
     edits = list(plan.edits)
-    # Beside the output, since the temporary folder may be small.
-    with (
-        open_package(plan.table.origin) as package,
-        tempfile.TemporaryFile(dir=draft.parent) as xml,
-    ):
+    with open_package(plan.table.origin) as package, ExitStack() as files:
         sheet, layout, table_headers = _prepared(plan, package)
         is_tied = tie_to_rows(sheet, layout)
         changes = cell_changes(plan, edits, sheet, layout, table_headers)
         show_columns(sheet, layout.new)
         _grow_dimension(sheet, changes)
         answered = _answered_columns(plan, edits, layout) if plan.replace else set()
-        sheet.write(xml, RowEditor(sheet, layout, changes, answered).rows())
+        stale = _stale_results(plan, sheet, layout, changes)
+        rows = {other: other.rows() for other in stale}
+        rows[sheet] = RowEditor(sheet, layout, changes, answered).rows()
+        parts = {}
+        for each, numbered in rows.items():
+            # Beside the output, since the temporary folder may be small.
+            parts[each.part] = xml = files.enter_context(tempfile.TemporaryFile(dir=draft.parent))
+            each.write(xml, without_results(numbered, stale.get(each, {})))
         cells = ((row, column) for row, change in changes.items() for column in change.values)
         formulas = [(row, column) for row, column in cells if row in sheet.formulas[column]]
 
@@ -80,7 +86,7 @@ def edit_workbook(plan: EditPlan, draft: Path) -> None:
             dropped |= saving.drop_calculation_chain(package)
         if _leaves_macros(plan.table, draft):
             dropped |= saving.drop_macros(package)
-        saving.save(package, draft, {sheet.part: xml}, dropped)
+        saving.save(package, draft, parts, dropped)
 
     if replaced := [cell for cell in formulas if cell[1] not in layout.added]:
         warn(
@@ -111,6 +117,20 @@ def _answered_columns(plan: EditPlan, edits: Sequence[RowEdit], layout: Layout) 
         return set(layout.columns)
     changed = {column for edit in edits for column in edit.changed}
     return {layout.columns[c] for c in (*plan.targets, *plan.label_columns, *changed)}
+
+
+def _stale_results(
+    plan: EditPlan, sheet: Sheet, layout: Layout, changes: Changes
+) -> dict[Sheet, Stale]:
+    assert isinstance(plan.table.grid, SheetGrid)
+    changed = {column for change in changes.values() for column in change.values}
+    read = (layout.columns[c] for c in (*plan.table.grid.expected, *plan.label_columns))
+    rows = {layout.header, *(number for number, _ in plan.table.rows())}
+    stale = stale_results(sheet, changed, rows, {layout.body.left, *changed, *layout.added, *read})
+    # What we write in place of a formula is no result of it.
+    for number, columns in stale.get(sheet, {}).items():
+        columns.difference_update(changes[number].values if number in changes else ())
+    return stale
 
 
 def _grow_dimension(sheet: Sheet, changes: Changes) -> None:

@@ -4,11 +4,13 @@ Excel calls a workbook damaged if that list differs from the header cells, or if
 differ only in letter case.
 """
 
+from itertools import count
 from xml.sax.saxutils import escape
 
 from openpyxl.utils.cell import get_column_letter
 
 from autoseq._core.errors import AutoSeqError, listing
+from autoseq._tables.cells import as_text, is_blank
 from autoseq._tables.editing.workbook.filters import widen_sorts, widened
 from autoseq._tables.editing.workbook.layout import Layout
 from autoseq._tables.editing.workbook.sheet import Sheet
@@ -39,7 +41,9 @@ def update_tables(sheet: Sheet, layout: Layout) -> dict[tuple[int, int], str]:
                     entry.set("name", _attribute(renamed[column]))
         if wider := widened(sheet, layout, _KIND, area):
             names = _names_taken_in(sheet, layout, table, wider)
-            _widen(sheet, part, wider, list(names.values()))
+            entries = _widen(sheet, part, wider, list(names.values()))
+            if int(table.get("totalsRowCount", 0)):
+                _note_totals(sheet, layout, wider.bottom, dict(zip(names, entries, strict=True)))
             if header:
                 headers |= {(header.top, column): name for column, name in names.items()}
         if wider or renamed:
@@ -69,7 +73,8 @@ def _names_taken_in(sheet: Sheet, layout: Layout, table: Element, wider: Area) -
     return names
 
 
-def _widen(sheet: Sheet, part: str, wider: Area, names: list[str]) -> None:
+def _widen(sheet: Sheet, part: str, wider: Area, names: list[str]) -> list[Element]:
+    """Returns the table's entries for its new columns."""
     table = sheet.tables[part]
     table.set("ref", str(wider))
     widen_sorts(table, wider)
@@ -80,11 +85,32 @@ def _widen(sheet: Sheet, part: str, wider: Area, names: list[str]) -> None:
     for key, name in enumerate(names, _next_id(columns)):
         entries.append(entry := add_child(columns, "tableColumn", id=key))
         entry.set("name", _attribute(name))
+        # ECMA-376, 18.5.1.3: every column of a table that is mapped to XML has one.
+        if table.get("tableType") == "xml":
+            entry.set("uniqueName", _unique_name(columns, key))
     columns.set("count", str(len(columns.findall("{*}tableColumn"))))
     for query in map(sheet.package.root, sheet.package.related(part, "queryTable")):
         for refresh in query.iterfind("{*}queryTableRefresh"):
             _add_unbound_fields(refresh, entries)
             widen_sorts(refresh, wider)
+    return entries
+
+
+def _unique_name(columns: Element, key: int) -> str:
+    taken = {entry.get("uniqueName") for entry in columns.iterchildren("*")}
+    return next(name for number in count(key) if (name := str(number)) not in taken)
+
+
+def _note_totals(sheet: Sheet, layout: Layout, row: int, entries: dict[int, Element]) -> None:
+    """A cell that the totals row takes in must be declared by its column (ECMA-376, 18.5.1.6)."""
+    cells = next((cells for number, cells in layout.table.rows() if number == row), [])
+    values = dict(zip(layout.columns, cells, strict=False))
+    for column, entry in entries.items():
+        if formula := sheet.formula_at(row, column):
+            entry.set("totalsRowFunction", "custom")
+            add_child(entry, "totalsRowFormula").text = formula
+        elif not is_blank(values.get(column)):
+            entry.set("totalsRowLabel", _attribute(as_text(values[column])))
 
 
 def _add_unbound_fields(refresh: Element, entries: list[Element]) -> None:

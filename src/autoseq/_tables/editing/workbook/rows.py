@@ -8,14 +8,12 @@ from functools import cache, cached_property, partial
 from typing import Any
 
 from lxml import etree
-from openpyxl.formula.tokenizer import TokenizerError
-from openpyxl.formula.translate import Translator, TranslatorError
 
 from autoseq._tables.cells import as_text, is_blank
 from autoseq._tables.editing.workbook.changes import Changes, MergedValue, RowChange
 from autoseq._tables.editing.workbook.columns import column_style
 from autoseq._tables.editing.workbook.layout import Layout
-from autoseq._tables.editing.workbook.sheet import SharedFormula, Sheet, cells_of
+from autoseq._tables.editing.workbook.sheet import Sheet, cells_of
 from autoseq._tables.editing.workbook.styles import Styles
 from autoseq._tables.formats.package import Element, add_child, address, is_on
 from autoseq._tables.formats.xlsx import encoded
@@ -48,7 +46,7 @@ class RowEditor:
                 if isinstance(value, MergedValue):
                     self._merged.setdefault(value.row, {})[column] = None
 
-    def rows(self) -> Iterator[Element]:
+    def rows(self) -> Iterator[tuple[int, Element]]:
         for number, row in self._all_rows():
             if self._answered and self._styles.has_highlights and number > self._layout.header:
                 for column, cell in cells_of(row):
@@ -61,7 +59,7 @@ class RowEditor:
                 self._edit(number, row, change)
             if self._orphans:
                 self._spell_out_formulas(number, row)
-            yield row
+            yield number, row
 
     def _all_rows(self) -> Iterator[tuple[int, Element]]:
         """The stored rows, and a new one wherever an empty row changes."""
@@ -160,17 +158,9 @@ class RowEditor:
         for column, cell in cells_of(row):
             for formula in cell.iterchildren("{*}f"):
                 if formula.get("t") == "shared" and formula.get("si") in self._orphans:
-                    formula.text = _moved(self._orphans[formula.get("si")], number, column)
+                    formula.text = self._orphans[formula.get("si")].moved_to(number, column)
                     for attribute in ("t", "si", "ref"):
                         formula.attrib.pop(attribute, None)
-
-
-def _moved(formula: SharedFormula, row: int, column: int) -> str:
-    stored_at = address(formula.row, formula.column)
-    try:
-        return Translator(f"={formula.text}", stored_at).translate_formula(address(row, column))[1:]
-    except (TokenizerError, TranslatorError) as error:
-        raise ValueError(f"the formula in {stored_at} cannot be copied") from error
 
 
 def _copy_value(source: Element | None, cell: Element) -> None:

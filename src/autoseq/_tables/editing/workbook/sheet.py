@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import IO, NamedTuple
 
 from lxml import etree
+from openpyxl.formula.tokenizer import TokenizerError
+from openpyxl.formula.translate import Translator, TranslatorError
 from openpyxl.utils.cell import column_index_from_string
 
 from autoseq._tables.formats.package import (
@@ -27,6 +29,15 @@ class SharedFormula(NamedTuple):
     column: int
     text: str
 
+    def moved_to(self, row: int, column: int) -> str:
+        stored_at = address(self.row, self.column)
+        try:
+            return Translator(f"={self.text}", stored_at).translate_formula(address(row, column))[
+                1:
+            ]
+        except (TokenizerError, TranslatorError) as error:
+            raise ValueError(f"the formula in {stored_at} cannot be copied") from error
+
 
 class Sheet:
     """What a first pass finds. `root` is the worksheet without its rows, and may be changed."""
@@ -41,10 +52,14 @@ class Sheet:
         self.formulas: dict[int, set[int]] = defaultdict(set)
         self.uncalculated: dict[int, set[int]] = defaultdict(set)
         self.shared_formulas: dict[str, SharedFormula] = {}
+        # Each formula's row, column and text, and the key of the shared formula that it uses.
+        self.formula_texts: list[tuple[int, int, str, str]] = []
+        self.last_row = 0
         # Formulas that fill several cells at once.
         self.arrays: list[Area] = []
         for number, row in self.rows():
             self._survey(number, row, number == header)
+            self.last_row = number
         self.root, self.data = self._parsed, self._parsed.find("{*}sheetData")
         if self.data is None:
             raise ValueError(f"the sheet {name!r} has no cells")
@@ -78,6 +93,13 @@ class Sheet:
         self._parsed = parser.root
         check_no_doctype(parser.root, self.part)
 
+    def formula_at(self, row: int, column: int) -> str | None:
+        for number, place, text, key in self.formula_texts:
+            if (number, place) == (row, column):
+                shared = self.shared_formulas.get(key)
+                return shared.moved_to(row, column) if shared else text
+        return None
+
     def write(self, stream: IO[bytes], rows: Iterable[Element]) -> None:
         self.data.text = marker = secrets.token_hex(16)
         head, tail = serialized(self.root).split(marker.encode())
@@ -109,6 +131,7 @@ class Sheet:
     def _note_formula(self, number: int, column: int, cell: Element, formula: Element) -> None:
         self.formulas[column].add(number)
         kind = formula.get("t")
+        self.formula_texts.append((number, column, formula.text or "", formula.get("si", "")))
         if kind == "shared" and formula.text:
             self.shared_formulas[formula.get("si")] = SharedFormula(number, column, formula.text)
         elif kind in ("array", "dataTable"):

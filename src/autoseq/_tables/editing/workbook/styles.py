@@ -5,9 +5,16 @@ from copy import deepcopy
 from functools import cache
 from typing import Any
 
-from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format
+from openpyxl.styles.numbers import is_date_format
 
-from autoseq._tables.formats.package import Element, Package, add_child, child_after
+from autoseq._tables.formats.package import (
+    Element,
+    Package,
+    add_child,
+    child_after,
+    listed_entries,
+    number_formats,
+)
 
 # In no spreadsheet's palette, so that a later run can tell it from the user's own colours.
 HIGHLIGHT = "FFFFE9A7"
@@ -19,11 +26,11 @@ class Styles:
     def __init__(self, package: Package) -> None:
         self._formats: list[Element] = []
         self._fills: list[Element] = []
-        self._number_formats = dict(BUILTIN_FORMATS)
+        self._number_formats: dict[int, str] = {}
         for root in map(package.root, package.related(package.workbook, "styles")[:1]):
-            self._formats, self._fills = root.findall("{*}cellXfs/*"), root.findall("{*}fills/*")
-            for entry in root.iterfind("{*}numFmts/{*}numFmt"):
-                self._number_formats[int(entry.attrib["numFmtId"])] = entry.get("formatCode")
+            self._formats = listed_entries(root, "cellXfs")
+            self._fills = listed_entries(root, "fills")
+            self._number_formats = number_formats(root)
         self._indexes = {_content(style): n for n, style in reversed([*enumerate(self._formats)])}
         self._variant = cache(self._new_variant)
         # Whether an earlier run has coloured any cell.
@@ -95,16 +102,20 @@ class Styles:
         return len(self._fills) - 1
 
     def _add_fill(self, pattern: str) -> Element:
-        fill = add_child(self._fills[0].getparent(), "fill")
+        fill = add_child(_list_of(self._fills), "fill")
         _append(self._fills, fill)
         return add_child(fill, "patternFill", patternType=pattern)
 
 
 def _append(entries: list[Element], entry: Element) -> None:
-    parent = entries[0].getparent()
+    parent = _list_of(entries)
     parent.append(entry)
     entries.append(entry)
     parent.set("count", str(len(entries)))
+
+
+def _list_of(entries: list[Element]) -> Element:
+    return next(entries[0].iterancestors("{*}cellXfs", "{*}fills"))
 
 
 def _content(element: Element) -> tuple[Any, ...]:
