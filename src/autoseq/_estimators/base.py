@@ -1,7 +1,7 @@
 """What the classifier and the regressor share."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -16,6 +16,7 @@ from autoseq._core.progress import Progress
 from autoseq._core.terminal import TerminalProgress
 from autoseq._data.arrays import read_texts, read_texts_or_nulls
 from autoseq._data.examples import Codebook, Examples, Text
+from autoseq._data.hints import Hints
 from autoseq._data.source import Source
 from autoseq._estimators.notebook import summary_html
 from autoseq._estimators.nulls import ReadTexts, skipping_nulls
@@ -172,9 +173,11 @@ class Estimator(BaseEstimator):
         dev: Examples | None,
         pool: Sequence[Text] = (),
         codebook: Codebook | None = None,
+        hints: Hints | None = None,
     ) -> Model:
         progress = self._progress()
-        model = fit_model(plan_job(self._settings(), train, dev, progress, pool, codebook))
+        job = plan_job(self._settings(), train, dev, progress, pool, codebook)
+        model = fit_model(replace(job, hints=hints))
         for note in model.summary.notes:
             progress.note(note)
         return model
