@@ -14,6 +14,7 @@ from autoseq._model.basis import Estimate
 from autoseq._model.digests import RowDigests
 from autoseq._model.model import Model
 from autoseq._model.summary import KeptRows
+from autoseq._training.hinting import check_takes_hints, with_hint
 from autoseq._training.job import Job
 from autoseq._training.methods import METHODS
 from autoseq._trust.judging import Blanks, judged
@@ -21,6 +22,8 @@ from autoseq._trust.judging import Blanks, judged
 
 def fit_model(job: Job) -> Model:
     method = METHODS[job.settings.method]
+    if job.hints:
+        check_takes_hints(job.task, "hint")
     if job.task.one_label and not job.has_codebook:
         _warn_of_lone_rows(job)
     model: Model = import_module(method.module).fit(job)
@@ -30,7 +33,9 @@ def fit_model(job: Job) -> Model:
         model = judged(model, job.rows)
     if len(job.rows):
         model = _with_labelled_rows(model, job)
-    _warn_if_guessing(model.summary.estimate, model.summary.class_shares)
+    model = with_hint(model, job)
+    if model.hint is None or model.hint.is_ignored:
+        _warn_if_guessing(model.summary.estimate, model.summary.class_shares)
     return model
 
 
