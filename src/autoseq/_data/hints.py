@@ -18,8 +18,8 @@ class Hints:
     column: str
     # Every text that was read, with None if it has no answer.
     by_text: Mapping[Text, str | None]
-    # False for answers that we asked for, which cannot have come from the labels.
-    may_be_copied: bool = True
+    # Answers that `--ask` fetched cannot have been copied from the labels.
+    was_asked: bool = False
 
     @classmethod
     def of(cls, column: str, rows: Iterable[tuple[Text | None, Any]]) -> "Hints":

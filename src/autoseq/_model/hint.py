@@ -28,6 +28,8 @@ class HintSummary:
     together: Estimate | None = None
     # The share of the unlabelled rows that have a hint.
     coverage: float = 1.0
+    # Whether `--ask` fetched the answers, and so could have had one for any row.
+    was_asked: bool = False
 
 
 @dataclass(frozen=True)

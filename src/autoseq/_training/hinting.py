@@ -63,14 +63,14 @@ def weigh_hint(job: Job, held: HeldOut, texts: Sequence[Text], logits: np.ndarra
     given, targets = reader.matrix(hints.on(rows.texts)), task.targets(rows)
     named = reader.named_classes
     usual = reader.matrix(sample(answered, 5000, 0))[:, :-1].sum(0, dtype=float)
-    usual[: len(task.classes)] += 0.5 * (not hints.may_be_copied)  # a chat model may name any
+    usual[: len(task.classes)] += 0.5 * hints.was_asked  # a chat model may name any
     usual /= max(1, usual.sum())
     others = HintedRows(reader.matrix(hints.on(texts)), logits)
 
     selections = [*(job.train.selections or ()), *[Selection.GIVEN] * len(rows)][: len(rows)]
     was_given, was_drawn = (np.array(selections) == s for s in (Selection.GIVEN, Selection.RANDOM))
     suspects = held.rows[was_given[held.rows]]
-    is_copied = hints.may_be_copied and weighing.looks_copied(
+    is_copied = not hints.was_asked and weighing.looks_copied(
         task,
         HintedRows(given[suspects], held.logits[was_given[held.rows]]),
         targets[suspects],
@@ -136,8 +136,9 @@ def hint_model(
             together[rows] += of_hint * evidence[rows]
     is_taught = weighed.evidence.any() and np.array_equal(weighed.untaught.rows, held.rows)
     alone = np.where(labelled.alone()[held.rows], _SURE, -_SURE) * hinted[:, None]
+    summary = HintSummary(job.hints.column, weighed.reader.answers, text_weight, weighed.checked)
     return HintModel(
-        HintSummary(job.hints.column, weighed.reader.answers, text_weight, weighed.checked),
+        replace(summary, was_asked=job.hints.was_asked),
         (hint_weight * weighed.evidence).astype(np.float32),
         together,
         Rivals(alone, weighed.untaught.logits if is_taught else held.logits),
@@ -146,7 +147,7 @@ def hint_model(
 
 def _answered_sample(model: Model, job: Job, hints: Hints) -> tuple[list[Text], np.ndarray]:
     labelled, texts = set(job.rows.texts), list[Text]()
-    if job.task.one_label and (hints.may_be_copied or len(labelled) < weighing.ROWS_TO_CHECK):
+    if job.task.one_label and (not hints.was_asked or len(labelled) < weighing.ROWS_TO_CHECK):
         texts = [text for text, hint in hints.by_text.items() if hint and text not in labelled]
     if not texts:
         return [], np.zeros((0, len(model.classes)))

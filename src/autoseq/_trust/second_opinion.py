@@ -101,7 +101,8 @@ def hint_figures(hinted: Model, coverage: float) -> HintSummary:
     if rivals is None:
         return summary
     answered, every_row = rivals.alone.any(1), np.ones(len(hinted.held_out), dtype=bool)
-    alone = _estimate(hinted, rivals.alone, answered) if summary.checked and coverage else None
+    is_measured = summary.checked and (coverage or summary.was_asked)
+    alone = _estimate(hinted, rivals.alone, answered) if is_measured else None
     without = _estimate(hinted, rivals.without, every_row)
     return replace(summary, alone=alone, without=without, together=hinted.summary.estimate)
 

@@ -13,12 +13,15 @@ from autoseq._core.errors import AutoSeqError, counted, listing, option
 from autoseq._core.folders import cache_folder
 from autoseq._data.examples import Selection, Text
 from autoseq._data.hints import Hints
-from autoseq._learning.hints import ROWS_TO_CHECK
+from autoseq._data.labelling import Labelling
+from autoseq._learning.hints import ROWS_FOR_EM, ROWS_TO_CHECK
 from autoseq._model.model import Model
 from autoseq._model.predictions import Predictions
 from autoseq._model.tasks import softmax
+from autoseq._training.fitting import fit_model
 from autoseq._training.hinting import check_takes_hints, with_hint
 from autoseq._training.job import Job
+from autoseq._training.methods import METHODS
 from autoseq._workflows.opinion.asking import Asker
 from autoseq._workflows.opinion.chat import Server
 from autoseq._workflows.opinion.prompt import Prompt
@@ -62,10 +65,9 @@ class Ask:
 class Consultation:
     """One label column's questions: first about its labelled rows, and then the doubtful ones."""
 
-    def __init__(
-        self, ask: Ask, job: Job, column: str, earlier: Mapping[Text, str | None], output: Path
-    ) -> None:
-        """`earlier` has every text of the table, with what `column` holds for it already."""
+    def __init__(self, ask: Ask, job: Job, labelling: Labelling, column: str, output: Path) -> None:
+        """The answers go to `column`, where the table may have some from an earlier run."""
+        earlier = _earlier_answers(labelling, column)
         check_takes_hints(job.task, "ask")
         self._ask, self._job, self.column, self._texts = ask, job, column, list(earlier)
         self._labelled = _labelled_rows(job, ask.rows)
@@ -97,6 +99,15 @@ class Consultation:
         job = self._with_answers([*self._job.rows.texts, *self._texts, *texts])
         return job, with_hint(replace(model, hint=None), job)
 
+    def taught_model(self, job: Job, model: Model) -> Model:
+        """The model to save. It is fitted again if the answers can teach its pool anything."""
+        assert job.hints is not None
+        assert model.hint is not None
+        can_teach = job.task.one_label and METHODS[job.settings.method].frozen
+        answered = sum(map(bool, job.hints.on(job.pool)))
+        is_worthwhile = can_teach and not model.hint.is_ignored and answered >= ROWS_FOR_EM
+        return fit_model(job) if is_worthwhile else model
+
     def lines(self) -> list[str]:
         asker, name = self._asker, listing([self._ask.server.model])
         lines = [
@@ -117,7 +128,7 @@ class Consultation:
 
     def _with_answers(self, texts: Sequence[Text]) -> Job:
         answers = {text: self.answer(text) for text in texts}
-        return replace(self._job, hints=Hints(self.column, answers, may_be_copied=False))
+        return replace(self._job, hints=Hints(self.column, answers, was_asked=True))
 
     def _reason_to_stop(self, model: Model, logits: np.ndarray) -> str | None:
         assert model.hint is not None
@@ -151,6 +162,17 @@ class Consultation:
             chosen = (weighed + evidence).argmax(1)
             right += float(np.mean(before[rows, chosen] * chances[chosen, answer]))
         return right - float(before.max(1).mean())
+
+
+def _earlier_answers(labelling: Labelling, column: str) -> Mapping[Text, str | None]:
+    """Every text of the table, with what the column holds for it."""
+    table = labelling.table
+    place = table.columns.index(column) if column in table.columns else None
+    rows = (
+        (labelling.text(cells), None if place is None else cells[place])
+        for _, cells in table.rows()
+    )
+    return Hints.of(column, rows).by_text
 
 
 def _labelled_rows(job: Job, allowed: int) -> list[int]:

@@ -78,7 +78,16 @@ def hint_record(hint: HintModel) -> dict[str, Any]:
 def hint_in_words(hint: HintModel) -> list[str]:
     """Say how good the hint is alone, the model without it, and the two together."""
     summary, name = hint.summary, listing([hint.summary.column])
-    if not summary.coverage:
+    if summary.was_asked and not summary.checked:
+        return (
+            []
+            if hint.is_ignored
+            else [
+                "Too few of your labels can check its answers. It can change an answer "
+                "only to one that is marked for review."
+            ]
+        )
+    if not summary.coverage and not summary.was_asked:
         return [f"No unlabelled row has an answer in {name}, so it adds nothing to these figures."]
     if not summary.checked:
         use = (
@@ -105,19 +114,18 @@ def _comparison(
     summary: HintSummary, alone: Estimate, without: Estimate, together: Estimate
 ) -> list[str]:
     key = "accuracy" if "accuracy" in together else "micro_f1"
-    coverage = summary.coverage
-    where = "" if coverage > 0.99 else f", on rows that have one ({coverage:.0%} do)"
-    rows = [("The hint alone", alone, where), ("The model alone", without, "")]
-    rows.append(("Together", together, ""))
+    rows = {"The hint alone": alone, "The model alone": without, "Together": together}
     title = "How often each is right" if key == "accuracy" else "The score of each"
-    return [
-        f"{title}, with {listing([summary.column])} as the hint:",
-        *(
-            f"  {name:<16}{figure[key]:>5.0%} (likely {figure['low']:.0%} to {figure['high']:.0%})"
-            + note
-            for name, figure, note in rows
-        ),
-    ]
+    lines = [f"{title}, with {listing([summary.column])} as the hint:"]
+    for name, figure in rows.items():
+        ends = f"{figure['low']:.0%} to {figure['high']:.0%}"
+        lines.append(f"  {name:<16}{figure[key]:>5.0%} (likely {ends})")
+    if 0 < summary.coverage < 0.99:
+        lines.append(
+            f"{summary.coverage:.0%} of the unlabelled rows have a hint. The first figure is for "
+            "rows that have one."
+        )
+    return lines
 
 
 def _with_room_above(model: Model, changed: float) -> Model:
