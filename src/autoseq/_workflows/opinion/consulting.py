@@ -65,16 +65,14 @@ class Ask:
 class Consultation:
     """One label column's questions: first about its labelled rows, and then the doubtful ones."""
 
-    def __init__(self, ask: Ask, job: Job, labelling: Labelling, column: str, output: Path) -> None:
+    def __init__(self, ask: Ask, job: Job, labelling: Labelling, column: str, folder: Path) -> None:
         """The answers go to `column`, where the table may have some from an earlier run."""
         earlier = _earlier_answers(labelling, column)
         check_takes_hints(job.task, "ask")
         self._ask, self._job, self.column, self._texts = ask, job, column, list(earlier)
         self._labelled = _labelled_rows(job, ask.rows)
-        # Paid answers are kept even where the cache is off.
-        folder = (
-            cache / "answers" if (cache := cache_folder()) else output.parent / ".autoseq-answers"
-        )
+        # Where the cache is off, paid answers are still kept, in `folder`.
+        folder = cache / "answers" if (cache := cache_folder()) else folder / "autoseq-answers"
         self._asker = Asker(ask.server, Prompt(job, self._labelled), folder, earlier, job.progress)
         self._stop: str | None = None
 

@@ -32,8 +32,11 @@ class SecondOpinion:
     # The texts whose answer the hint changed.
     changed: int
 
+    def lines(self) -> list[str]:
+        return hint_in_words(self.hint)
+
     def as_record(self) -> dict[str, Any]:
-        return hint_record(self.hint) | {"changed": self.changed}
+        return {"hint": hint_record(self.hint) | {"changed": self.changed}}
 
 
 def second_opinion(
