@@ -80,13 +80,12 @@ def replaying(answers: dict[str, str]) -> Iterator[None]:
 
 def one_draw(folder: Path, size: str, seed: int) -> Result:
     import pandas as pd
-    from autoseq._workflows.fill.planning import plan_columns
     from sklearn.metrics import f1_score
 
     from autoseq._core.progress import Progress
     from autoseq._data.source import Source
     from autoseq._training.settings import Settings
-    from autoseq._workflows.fill import FillOptions, fill_frame
+    from autoseq._workflows.fill import FillOptions, fill_frame, plan_columns
     from autoseq._workflows.fit import TrainingTables
     from autoseq._workflows.opinion.consulting import Ask
 
