@@ -84,7 +84,7 @@ def summarised(groups: list[str], labels: list[str]) -> Result:
         members[name][label] += 1
     return {
         "ami": adjusted_mutual_info_score(labels, groups),
-        "groups": {name: own.most_common(1)[0][0] for name, own in members.items()},
+        "groups": {name: sizes.most_common(1)[0][0] for name, sizes in members.items()},
     }
 
 
@@ -206,7 +206,7 @@ def new_kinds(data: Path, task: str, known: int) -> Result:
                     outcomes.setdefault(f"{name} {kind}", []).append(bool(found and is_right))
                     if kind == "new" and found and is_right:
                         outcomes.setdefault(f"{name} held", []).append(inside[:NEW_ROWS].mean())
-    return {key: float(np.mean(own)) for key, own in outcomes.items()}
+    return {key: float(np.mean(trials)) for key, trials in outcomes.items()}
 
 
 def print_classes(data: Path, work: Path) -> None:
@@ -224,7 +224,7 @@ def print_classes(data: Path, work: Path) -> None:
     figures["Mean"] = np.mean(list(figures.values()), 0).tolist()
     formats = [".2f", ".2f", ".0f", ".0f", ".0%", ".0%"]
     header = ["Task", "AMI", "BERTopic's", "Groups", "BERTopic's", "Names", "BERTopic's"]
-    print_markdown([header, *([task, *map(format, own, formats)] for task, own in figures.items())])
+    print_markdown([header, *([task, *map(format, row, formats)] for task, row in figures.items())])
 
 
 def print_new_kinds(data: Path) -> None:
@@ -237,7 +237,7 @@ def print_new_kinds(data: Path) -> None:
     keys = [f"{m} {kind}" for m in ("pool", "labels") for kind in ("new", "held", "usual", "grown")]
     figures = {name: [run.get(key, np.nan) for key in keys] for name, run in runs.items()}
     figures["Mean"] = np.nanmean(list(figures.values()), 0).tolist()
-    rows = [[name, *(f"{figure:.0%}" for figure in own)] for name, own in figures.items()]
+    rows = [[name, *(f"{figure:.0%}" for figure in row)] for name, row in figures.items()]
     print_markdown([["Task", *keys], *rows])
 
 

@@ -1,14 +1,12 @@
 """Write proposals as a codebook, but never over one that a person has edited."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from autoseq._backbones.cache import shared_cache
 from autoseq._core.errors import AutoSeqError
 from autoseq._tables.cells import as_text
 from autoseq._tables.reading import read_table
-from autoseq._tables.snapshot import digest_of
+from autoseq._tables.replacing import is_as_written, remember_written
 from autoseq._tables.writing import check_output, write_table
 from autoseq._workflows.discover.proposals import Proposal
 
@@ -27,8 +25,12 @@ def check_codebook_output(path: Path) -> None:
 
 def write_codebook(path: Path, proposals: Sequence[Proposal]) -> None:
     rows = [
-        [own.name, own.description, "\n".join(one_line(text) for text in own.examples)]
-        for own in proposals
+        [
+            proposal.name,
+            proposal.description,
+            "\n".join(one_line(text) for text in proposal.examples),
+        ]
+        for proposal in proposals
     ]
     if not _is_replaceable(path):
         if _cells(path) == [COLUMNS, *rows]:
@@ -36,8 +38,7 @@ def write_codebook(path: Path, proposals: Sequence[Proposal]) -> None:
         raise _refusal(path)
     write_table(path, COLUMNS, rows, COLUMN_WIDTHS)
     # A codebook has no place for a mark of its own, so the cache remembers what was written.
-    if cache := shared_cache():
-        cache.put({_key(path): b"written"})
+    remember_written(path)
 
 
 def one_line(text: str, most: int = EXAMPLE_CHARACTERS) -> str:
@@ -46,14 +47,7 @@ def one_line(text: str, most: int = EXAMPLE_CHARACTERS) -> str:
 
 
 def _is_replaceable(path: Path) -> bool:
-    if not path.exists() or not path.stat().st_size:
-        return True
-    cache = shared_cache()
-    return bool(cache and cache.get([_key(path)]))
-
-
-def _key(path: Path) -> bytes:
-    return hashlib.sha256(b"codebook" + bytes.fromhex(digest_of(path))).digest()
+    return not path.exists() or not path.stat().st_size or is_as_written(path)
 
 
 def _cells(path: Path) -> list[list[str]]:

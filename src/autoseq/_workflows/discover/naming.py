@@ -39,30 +39,32 @@ def name_groups(
     A text of no group has -1 in `groups`. A group's direction points from the table's mean to its.
     """
     phrases = phrases_of(texts)
-    everywhere = Counter(phrase for own in phrases for phrase in own)
+    everywhere = Counter(phrase for of_row in phrases for phrase in of_row)
     most = min(MOST_A_GROUP, max(12, CANDIDATES // len(directions)))
     wordings = [
         _candidates([phrases[row] for row in np.flatnonzero(groups == group)], everywhere, most)
         for group in range(len(directions))
     ]
-    distinct = sorted({phrase for own in wordings for phrase in own})
+    distinct = sorted({phrase for of_group in wordings for phrase in of_group})
     fits = dict(zip(distinct, encode(distinct) @ directions.T, strict=True)) if distinct else {}
     scores = [
         {
             phrase: _separation(fits[phrase], group)
             + WORDING_WEIGHT * wording
             - COST_A_WORD * phrase.count(" ")
-            for phrase, wording in own.items()
+            for phrase, wording in of_group.items()
         }
-        for group, own in enumerate(wordings)
+        for group, of_group in enumerate(wordings)
     ]
     names = _distinct_names(scores, taken)
-    return [Name(name, _key_phrases(name, own)) for name, own in zip(names, scores, strict=True)]
+    return [
+        Name(name, _key_phrases(name, scored)) for name, scored in zip(names, scores, strict=True)
+    ]
 
 
 def _candidates(rows: Sequence[set[str]], everywhere: Counter[str], most: int) -> dict[str, float]:
     """Return the phrases whose presence best tells the group, each with its F1 for that."""
-    counts = Counter(phrase for own in rows for phrase in own)
+    counts = Counter(phrase for of_row in rows for phrase in of_row)
     counts = Counter({phrase: n for phrase, n in counts.items() if n > 1}) or counts
     f1 = {phrase: 2 * n / (len(rows) + everywhere[phrase]) for phrase, n in counts.items()}
     ranked = sorted(f1, key=lambda phrase: (-f1[phrase], phrase))[: 8 * most]
@@ -79,7 +81,9 @@ def _separation(fit: np.ndarray, group: int) -> float:
 def _distinct_names(scores: Sequence[dict[str, float]], taken: Collection[str]) -> list[str]:
     """Where two groups want one name, the group that it fits better gets it."""
     names, used = dict[int, str](), set(map(folded, taken))
-    offers = [(-s, phrase, group) for group, own in enumerate(scores) for phrase, s in own.items()]
+    offers = [
+        (-s, phrase, group) for group, scored in enumerate(scores) for phrase, s in scored.items()
+    ]
     spare = [(np.inf, f"group {n}") for n in range(1, len(scores) + len(used) + 1)]
     nameless = ((cost, name, group) for group in range(len(scores)) for cost, name in spare)
     for _, phrase, group in [*sorted(offers), *nameless]:

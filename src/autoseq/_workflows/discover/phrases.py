@@ -33,16 +33,18 @@ def phrases_of(texts: Sequence[str]) -> list[set[str]]:
     """Return each text's phrases, every phrase in one spelling for all the texts."""
     cleaned = [_cleaned(text) for text in texts]
     runs = [list(_runs_of_words(text)) for text in cleaned]
-    spelling = _usual_spellings(Counter(word for own in runs for run in own for word in run))
-    runs = [[[spelling[word.lower()] for word in run] for run in own] for own in runs]
+    spelling = _usual_spellings(
+        Counter(word for of_text in runs for run in of_text for word in run)
+    )
+    runs = [[[spelling[word.lower()] for word in run] for run in of_text] for of_text in runs]
     fillers = {word for word in spelling.values() if _is_english_filler(word)}
     breaks = _BREAKS
-    words = [word.lower() for own in runs for run in own for word in run]
+    words = [word.lower() for of_text in runs for run in of_text for word in run]
     if sum(word in ENGLISH_STOP_WORDS for word in words) < LEAST_ENGLISH * len(words):
         fillers, breaks = fillers | _function_words(runs), frozenset()
     return [
-        {*_word_phrases(own, fillers, breaks), *_unspaced_phrases(text)}
-        for text, own in zip(cleaned, runs, strict=True)
+        {*_word_phrases(of_text, fillers, breaks), *_unspaced_phrases(text)}
+        for text, of_text in zip(cleaned, runs, strict=True)
     ]
 
 
@@ -100,7 +102,7 @@ def _is_english_filler(word: str) -> bool:
 
 def _function_words(runs: Sequence[Sequence[Sequence[str]]]) -> set[str]:
     """In any language, they are short and common."""
-    counts = Counter(word for own in runs for word in {word for run in own for word in run})
+    counts = Counter(word for of_text in runs for word in {word for run in of_text for word in run})
     return {
         word
         for word, count in counts.items()

@@ -72,7 +72,7 @@ def propose_classes(
 
     encoder = subject_reader(list(repeats), sentence_model, device, progress).backbone
     coverage = zip(repeats, encoder.coverage(list(repeats)), strict=True)
-    distinct = [text for text, own in coverage if own.unknown_share <= UNREADABLE]
+    distinct = [text for text, read in coverage if read.unknown_share <= UNREADABLE]
     if 2 * len(distinct) < len(repeats):
         raise AutoSeqError(
             "Most rows are in characters that autoseq cannot read. Check that the text column is "
