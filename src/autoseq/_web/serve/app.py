@@ -10,6 +10,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from autoseq._core.errors import counted, listing
 from autoseq._core.installed import version
 from autoseq._data.examples import Fields, Label, Text
+from autoseq._data.markup import plain_text
 from autoseq._model.model import Model
 from autoseq._tables.cells import as_text
 from autoseq._web.pages import add_page
@@ -101,7 +102,7 @@ def _text(row: schema.Row, index: int, fields: Fields) -> Text:
     values = [row] if isinstance(row, str) else row
     # A joined text may also come in one part.
     is_whole = len(values) == len(fields.names) or (fields.joined and len(values) == 1)
-    if is_whole and (text := fields.text_of(list(map(as_text, values)))):
+    if is_whole and (text := fields.text_of([plain_text(as_text(value)) for value in values])):
         return text
     raise HTTPException(
         422,
