@@ -29,7 +29,7 @@ from autoseq._model.predictions import Predictions
 from autoseq._tables.writing import write_table
 from autoseq._training.fitting import fit_model
 from autoseq._training.settings import Settings
-from autoseq._web.label import finding, quality
+from autoseq._web.label import finding
 from autoseq._web.label.advice import Advice
 from autoseq._web.label.jobs import final_job
 from autoseq._web.label.log import Log
@@ -69,7 +69,10 @@ def sampled(file: Path, rows: int) -> Truth:
 @contextmanager
 def unlabelled(truth: Truth) -> Iterator[TrainingTables]:
     with TemporaryDirectory() as folder:
-        path, several = Path(folder, "table.jsonl"), any(len(own) != 1 for own in truth.values())
+        path, several = (
+            Path(folder, "table.jsonl"),
+            any(len(names) != 1 for names in truth.values()),
+        )
         write_table(path, ["text"], truth)
         yield TrainingTables(Source(path, ["text"], multi_label=several))
 
@@ -94,7 +97,7 @@ def refitted(session: Session) -> Advice | None:
 
 def scored(predictions: Predictions, test: Truth) -> Result:
     """`score` is what the page estimates. Micro-F1 is the accuracy where a row has one label."""
-    answers = [own if isinstance(own, list) else [own or ""] for own in predictions.answers()]
+    answers = [a if isinstance(a, list) else [a or ""] for a in predictions.answers()]
     binarizer = MultiLabelBinarizer().fit(test.values())
     truth, chosen = binarizer.transform(test.values()), binarizer.transform(answers)
     return {
@@ -132,8 +135,7 @@ def simulated(truth: Truth, test: Truth, settings: Settings) -> Result:
             text = session.next_row().text
             give(session, text, truth[text])
             if answers % ANSWERS_A_REFIT == 0 and (advice := refitted(session)):
-                is_shown = quality.while_labelling(advice, False).score
-                shown = {"estimate": advice.lesson.estimate if is_shown else None}
+                shown = {"estimate": advice.judgement.estimate}
                 state = {"labels": answers, "stop": session.is_settled, "changed": advice.changed}
                 unseen = scored(advice.lesson.predict(advice.features.read(list(test))), test)
                 rest = scored(advice.predictions, {text: truth[text] for text in advice.indices})
@@ -163,7 +165,7 @@ def picks(data: Path, work: Path, method: str) -> None:
     }
     runs["All"] = [run for task in TASKS for run in runs[task]]
     for figures in (gain_from_picking, advice_given):
-        rows = {task: figures(own) for task, own in runs.items()}
+        rows = {task: figures(of_task) for task, of_task in runs.items()}
         body = [[task, *row.values()] for task, row in rows.items()]
         print_markdown([["Task", *rows["All"]], *body])
         print()
@@ -184,9 +186,9 @@ def gain_from_picking(runs: list[Result]) -> dict[str, str]:
 
 def advice_given(runs: list[Result]) -> dict[str, str]:
     shown = [refit for run in runs for refit in run["refits"] if refit["estimate"]]
-    ranges = [(own["estimate"]["low"], own["table"], own["estimate"]["high"]) for own in shown]
+    ranges = [(r["estimate"]["low"], r["table"], r["estimate"]["high"]) for r in shown]
     advised = [[refit for refit in run["refits"] if refit["stop"]] for run in runs]
-    stops = [(own[0], run["refits"][-1]) for own, run in zip(advised, runs, strict=True) if own]
+    stops = [(told[0], run["refits"][-1]) for told, run in zip(advised, runs, strict=True) if told]
     flips = [sum(a["stop"] > b["stop"] for a, b in pairwise(run["refits"])) for run in runs]
     forgone = [100 * (last["test"] - stop["test"]) for stop, last in stops]
     return {
@@ -216,13 +218,13 @@ def audited(folder: Path, seed: int, method: str) -> list[int]:
 
 def audit_tasks(data: Path, method: str) -> Result:
     counts = {t: [audited(data / t, seed, method) for seed in SEEDS[:3]] for t in FLIPPED_TASKS}
-    return {"counts": {task: np.sum(own, 0).tolist() for task, own in counts.items()}}
+    return {"counts": {task: np.sum(seeds, 0).tolist() for task, seeds in counts.items()}}
 
 
 def flips(data: Path, work: Path, method: str) -> None:
     counts = measure(work, f"labels-flips-{method}", audit_tasks, data, method)["counts"]
     counts["All"] = np.sum(list(counts.values()), 0).tolist()
-    rows = [[task, *map(str, own)] for task, own in counts.items()]
+    rows = [[task, *map(str, sums)] for task, sums in counts.items()]
     print_markdown([["Task", "Rows", "Flipped", "Found", "Rows listed"], *rows])
 
 
@@ -258,7 +260,7 @@ def time_answers(data: Path, method: str) -> Result:
 def latency(data: Path, work: Path, method: str) -> None:
     seconds = measure(work, f"labels-latency-{method}", time_answers, data, method)["seconds"]
     rows = [
-        [when, *(f"{1000 * own:.0f} ms" for own in np.quantile(times, [0.5, 0.95, 1]))]
+        [when, *(f"{1000 * wait:.0f} ms" for wait in np.quantile(times, [0.5, 0.95, 1]))]
         for when, times in seconds.items()
     ]
     print_markdown([["Answers", "Median", "95th percentile", "Slowest"], *rows])

@@ -18,7 +18,7 @@ ENCODER = Settings("encoder")
 PRECISION = 0.9999
 
 
-def _files(path, codebook, output, reading):
+def files_of(path, codebook=None, output="out.csv", **reading):
     tables = TrainingTables(Source(path, **reading), codebook=codebook)
     return tables, Destination(path.with_name(output), path.with_name("model"), PRECISION)
 
@@ -28,8 +28,8 @@ def labelling(
     path, codebook=None, settings=ENCODER, port=0, output="out.csv", proposes=False, **reading
 ):
     """The page on a port, with its worker in a thread."""
-    tables, to = _files(path, codebook, output, reading)
-    proposing = nullcontext() if proposes else patch.object(Proposals, "find")
+    tables, to = files_of(path, codebook, output, **reading)
+    proposing = nullcontext() if proposes else patch.object(Proposals, "find", return_value=None)
     with proposing, labelling_page(tables, settings, to, port, Progress()) as opened:
         worker = threading.Thread(target=opened.work, daemon=True)
         worker.start()
@@ -40,9 +40,9 @@ def labelling(
 @contextmanager
 def driven(path, codebook=None, settings=ENCODER, output="out.csv", **reading):
     """The page's actions, with no browser, server, thread or model in the loop."""
-    tables, to = _files(path, codebook, output, reading)
+    tables, to = files_of(path, codebook, output, **reading)
     with (
-        patch.object(Proposals, "find"),
+        patch.object(Proposals, "find", return_value=None),
         opened_session(tables, settings, to, Progress()) as (session, filler),
     ):
         yield Driver(session, filler)
@@ -55,8 +55,7 @@ class Driver:
         self.session, self.filler, self.output = session, filler, filler.destination.table
 
     def look(self):
-        self.filler.look_for_corrections()
-        self.session.worker.run_tasks()
+        self.filler.output.take_edits()
 
     @property
     def known(self):

@@ -6,7 +6,7 @@ import httpx
 from playwright.sync_api import expect
 
 # A busy machine may take far longer than the usual five seconds.
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 # With no TLS in use, loading certificates would only cost time.
 CONNECTION = {"timeout": 60, "trust_env": False, "verify": False}
@@ -82,6 +82,12 @@ class User:
     def type(self, text):
         self.page.keyboard.type(text)
         self.settle()
+
+    def retype(self, label, text):
+        """Click into a field, and type over what it holds."""
+        self.page.get_by_label(label).click()
+        self.page.keyboard.press("Control+a")
+        self.type(text)
 
     def click(self, name, role="button"):
         self.page.get_by_role(role, name=name).click()

@@ -1,5 +1,6 @@
 """Labelling, without the page: the stored labels, the picks and the advice."""
 
+import json
 import random
 import shutil
 from contextlib import suppress
@@ -15,6 +16,7 @@ from autoseq._training.settings import Settings
 from autoseq._web.label import finding, learner, quality
 from autoseq._web.label.jobs import final_job
 from autoseq._web.label.log import Log, opened_log
+from autoseq._web.label.sample import Sample
 from autoseq._web.label.session import Session
 from autoseq._web.label.table import LabelTable
 from autoseq._workflows.fit import TrainingTables
@@ -74,7 +76,7 @@ def test_labels_of_version_1_open_whole_and_can_be_added_to(start, films, stored
     assert stored.read_text("utf-8") == released
     give(session, "blue film", "spare")
     assert start(films).labels.known == known | {("blue film",): ("spare",)}
-    assert stored.read_text("utf-8").startswith(released.replace('"version": 1', '"version": 2'))
+    assert stored.read_text("utf-8").startswith(released.replace('"version": 1', '"version": 3'))
 
 
 def test_a_removal_of_version_1_spares_a_class_that_the_table_has_since_used(start, table, stored):
@@ -88,8 +90,19 @@ def test_labels_of_version_2_open_whole(start, films, stored):
     session = start(films)
     assert session.labels.classes == {"nice": "Praise", "poor": "", "awful": ""}
     assert session.labels.known == {("bad film",): ("poor",), ("red film",): ("nice",)}
-    assert session.labels.to_split == [("bad film",)]
-    assert session.is_settled
+    assert session.labels.to_split == [(("bad film",), "poor", "awful")]
+
+
+@pytest.mark.filterwarnings("ignore:.*has no column called")
+def test_labels_of_version_3_open_whole_and_only_for_their_column(start, films, stored):
+    shutil.copy(RELEASED / "labels-v3.jsonl", stored)
+    session = start(films, label=["Mood"])
+    assert session.labels.known == {("good film",): ("nice",), ("bad film",): ("poor",)}
+    assert (session.labels.skipped, session.labels.reached) == ({("red film",)}, "8" * 20)
+    assert [proposal.share for proposal in session.proposals.found] == [0.75, 0.25]
+    assert (session.proposals.draft, session.is_settled) == ({"praise": "nice"}, True)
+    with pytest.raises(AutoSeqError, match="your labels for 'Mood', not 'Urgency'"):
+        start(films, label=["Urgency"])
 
 
 @pytest.mark.parametrize("joined_first", [False, True])
@@ -100,6 +113,13 @@ def test_labels_outlive_a_change_of_join(start, table, joined_first):
     first.label(row.text, (), None, "a")
     second = start(path, text=["subject", "body"], join=not joined_first)
     assert [second.table.rows[text].number for text in second.labels.known] == [row.number]
+
+
+def test_a_label_that_was_stored_with_its_html_keeps_its_row(start, table, stored):
+    html = "<html><body><p>good film</p></body></html>"
+    step = json.dumps({"action": "label", "text": [html], "labels": ["a"]})
+    stored.write_text(f'{{"format": "autoseq-labels", "version": 2}}\n{step}\n')
+    assert start(table("t.csv", text=[html, *FILMS[1:]])).labels.known == {("good film",): ("a",)}
 
 
 def test_a_row_with_a_body_and_no_subject_is_offered(start, table):
@@ -131,7 +151,7 @@ def test_any_steps_give_the_same_labels_after_a_restart_and_none_once_undone(sta
                 method(*arguments)
             history[len(session.steps)] = labels = session.labels.copy()
             assert labels.sizes().keys() <= labels.classes.keys()
-            assert labels.known.keys() >= {*labels.answered, *labels.to_split}
+            assert labels.known.keys() >= {*labels.answered, *(r.text for r in labels.to_split)}
         session = start(path, multi_label=True)
         while session.steps:
             assert session.labels == history[len(session.steps)]
@@ -171,7 +191,7 @@ def test_a_step_cut_short_by_a_kill_costs_no_other(start, films, stored, cut, ke
     ("content", "message"),
     [
         ("my notes", "does not hold autoseq's labels"),
-        ('{"format": "autoseq-labels", "version": 3}\n', "Upgrade autoseq"),
+        ('{"format": "autoseq-labels", "version": 4}\n', "Upgrade autoseq"),
         ('{"format": "autoseq-labels", "version": 1}\n{"act\n{"action":"undo"}\n', "line 2"),
     ],
 )
@@ -229,16 +249,45 @@ def test_a_name_that_would_not_read_back_is_refused(start, table, name):
 
 def test_half_of_the_first_rows_are_random_and_the_estimate_rests_on_them(session):
     answer(session, 30)
-    advice, known = settle(session), session.labels.known
-    job = final_job(session.table, session.labels, ENCODER, Progress())
-    random = list(session.table.rows)[: len(advice.lesson.judged)]
-    assert 15 <= len(advice.lesson.judged) < 20
-    assert {job.train.texts[row] for row in job.random_rows} == set(random)
+    judgement = settle(session).judgement
+    train = final_job(session.table, session.labels, ENCODER, Progress()).train
+    random = [t for t, way in zip(train.texts, train.selections, strict=True) if way == "random"]
+    assert 15 <= len(random) < 20
+    assert set(random) == set(list(session.table.rows)[: len(random)])
+    assert [check.text for check in train.checks] == list(session.table.rows)[: len(random)]
+    assert set(train.selections) == {"random", "picked"}
+    assert (judgement.basis.kind, judgement.basis.rows) == ("checks", len(random))
 
-    model, good = fit_model(job), sum(known[text] == ("good",) for text in random)
-    assert set(model.held_out.rows) == job.random_rows
-    assert model.summary.class_shares[1] == pytest.approx((good + 0.5) / (len(random) + 1))
-    assert model.summary.estimate == advice.lesson.estimate
+
+def test_the_range_outlives_a_cleared_label_and_new_rows(session, start, table):
+    answer(session, 42)
+    rows = settle(session).judgement.basis.rows
+    session.clear(next(iter(session.table.rows)))
+    assert settle(session).judgement.basis.rows == rows - 1
+    grown = start(table("t.csv", text=[*TRUTH, *(f"{text} again" for text in TRUTH)]))
+    judgement = settle(grown).judgement
+    assert (judgement.basis.rows, bool(judgement.estimate)) == (rows - 1, True)
+
+
+def test_skipping_brings_random_rows_too(session):
+    answer(session, 13)
+    settle(session)
+    drawn = len(Sample.of(session.table, session.labels).drawn)
+    for _ in range(3):
+        session.skip(session.next_row().text)
+    assert len(Sample.of(session.table, session.labels).drawn) > drawn
+
+
+def test_a_second_split_forgets_no_row_of_the_first(start, films):
+    session = start(films)
+    for text, name in zip(FILMS, "aabb", strict=True):
+        give(session, text, name)
+    session.split_class("a", "c")
+    give(session, FILMS[0], "c")
+    session.split_class("b", "d")
+    session.rename_class("a", "z")
+    give(session, FILMS[2], "b")
+    assert start(films).labels.to_split == [((FILMS[3],), "b", "d"), ((FILMS[1],), "z", "c")]
 
 
 def test_the_next_pick_is_doubtful_and_needs_no_refit(session):
@@ -279,16 +328,18 @@ def test_a_refit_is_calm_if_the_last_labels_changed_little(session, late, is_cal
 
 
 def test_the_advice_to_stop_waits_for_a_figure_and_then_stands(start, session, monkeypatch):
-    answer(session, 24)
-    assert quality.while_labelling(settle(session), session.is_settled) == quality.TOO_EARLY
-    answer(session, 24)
-    shown = quality.while_labelling(settle(session), session.is_settled)
-    assert (shown.advice, shown.score[-7:]) == (quality.STOP, " to 99%")
+    answer(session, 12)
+    assert quality.while_labelling(settle(session)) == quality.TOO_EARLY
+    answer(session, 21)
+    assert not session.is_settled
+    answer(session, 15)
+    assert quality.while_labelling(settle(session)).score.endswith(" to 100%")
+    assert session.is_settled
     monkeypatch.setattr(quality, "CALM_CHANGE", 0)
     answer(session, 3)
     assert not quality.is_calm(settle(session))
     assert start(session.table.path).is_settled
-    session.add_class("new")
+    session.label(session.next_row().text, (), None, "new")
     assert not session.is_settled
 
 
@@ -298,7 +349,7 @@ def test_t5_takes_over_and_gives_way_when_a_class_is_added(start, table, checkpo
     for text in list(session.table.rows)[:6]:
         give(session, text[0], TRUTH[text[0]])
     assert len(settle(session).indices) == 14
-    session.add_class("cat")
+    session.describe_class(session.add_class("cat"), "a cat")
     session.learn()
     assert len(session.learner.advice.indices) == 4
     assert settle(session).predictions.logits.shape == (14, 3)
@@ -332,7 +383,7 @@ def test_picked_rows_stay_picked_with_dev_rows(session, table):
     dev = table("dev.csv", text=texts, label=list(TRUTH.values())[:6])
     with_dev = replace(session.table, tables=replace(session.table.tables, dev=dev))
     job = final_job(with_dev, session.labels, ENCODER, Progress())
-    assert 6 <= len(job.random_rows) < 12
+    assert 6 <= len(job.train.checks) < 12
     assert sorted(fit_model(job).held_out.rows) == list(range(12, 18))
 
 

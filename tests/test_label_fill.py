@@ -1,17 +1,21 @@
 """The labelling page's Fill button: what it writes, and what it takes from an edited output."""
 
+import hashlib
 import json
+import signal
 import threading
 
 import openpyxl
 import pytest
 
 from autoseq import AutoSeqError, load
+from autoseq._core.progress import Progress
 from autoseq._tables.snapshot import digest_of
 from autoseq._training.auto import sentences
 from autoseq._web.label import views
 from autoseq._web.label.learner import Learner
-from labelling import fill, give, labelling
+from autoseq._web.label.start import labelling_page
+from labelling import ENCODER, driven, files_of, fill, give, labelling
 from pages import wait_until
 from tiny import may_guess, records, rows_of
 
@@ -108,21 +112,27 @@ def test_corrections_are_taken_once_and_follow_a_rename(path, edit, output):
     edit({TEXTS[0]: "bad"})
     with labelling(path) as opened:
         session = opened.session
-        wait_until(lambda: session.steps[-1].action == "correct")
         assert session.labels.sizes() == {"good": 2, "poor": 4}
-        assert set(session.to_review()) == {(text,) for text in TEXTS[6:]}
+        assert set(opened.filler.output.to_review()) == {(text,) for text in TEXTS[6:]}
         session.undo(len(session.steps))
         fill(opened)
     assert users_labels(output)[TEXTS[0]] == "good"
 
 
-def test_corrections_are_taken_from_an_output_of_the_last_release(path, edit, output):
+@pytest.mark.parametrize("version", [1, 2])
+def test_corrections_are_taken_from_an_earlier_releases_output(path, edit, output, table, version):
     with labelling(path) as opened:
         give_first(opened.session, 6)
         fill(opened)
-    lines = opened.session.log.path.read_text().splitlines()[1:-2]
-    header = json.dumps({"format": "autoseq-labels", "version": 1})
-    written = json.dumps({"action": "write", "digest": digest_of(output)})
+    lines = opened.session.log.path.read_text().splitlines()[2:-2]
+    header = json.dumps({"format": "autoseq-labels", "version": version})
+    pairs = (json.dumps([text, [label]]).encode() for text, label in first(6).items())
+    holds = [hashlib.blake2b(pair, digest_size=8).hexdigest() for pair in pairs]
+    step = {"action": "write", "digest": digest_of(output)}
+    written = json.dumps(step | ({"holds": holds} if version == 2 else {}))
+    rows = records(output.read_text())
+    names = ["text", "label", "prediction", "confidence", "needs_review"]
+    table(output.name, **{name: [row[name] for row in rows] for name in names})
     later = json.dumps({"action": "label", "text": [TEXTS[2]], "labels": ["bad"]})
     opened.session.log.path.write_text("\n".join([header, *lines, written, later]))
     edit({TEXTS[0]: "bad"})
@@ -131,13 +141,141 @@ def test_corrections_are_taken_from_an_output_of_the_last_release(path, edit, ou
     assert users_labels(output) == first(6) | {TEXTS[0]: "bad", TEXTS[2]: "bad"}
 
 
-def test_a_row_answered_both_in_the_page_and_in_the_output_is_named(opened, edit, output):
-    fill(opened)
-    give(opened.session, TEXTS[8], "good")
-    edit({TEXTS[8]: "odd"})
-    fill(opened)
-    assert "such as row 10" in opened.filler.view()["warnings"][0]
-    assert users_labels(output)[TEXTS[8]] == "good"
+@pytest.fixture
+def page(path):
+    """After a first fill."""
+    with driven(path) as page:
+        give_first(page.session, 6)
+        assert page.fill() == ""
+        yield page
+
+
+def warnings_of(page):
+    page.look()
+    return " ".join(page.filler.view()["warnings"])
+
+
+@pytest.mark.parametrize("text", [TEXTS[0], TEXTS[8]])
+def test_the_latest_edit_wins_wherever_it_was_made(page, edit, output, text):
+    steps = ["file odd", "file good", "page bad", "file odd", "page good", "fill", "page bad"]
+    for step in [*steps, "fill", "file good", "page odd", "file ", "page bad", "file good"]:
+        place, _, name = step.partition(" ")
+        if place == "fill":
+            assert page.fill() == ""
+            continue
+        edit({text: name}, needs_review="ok") if place == "file" else page.label(text, name)
+        assert page.known.get(text) == ((name,) if name else None)
+    assert warnings_of(page).count("not taken") == 0
+    page.fill()
+    assert users_labels(output) == first(6) | {text: "good"}
+
+
+def test_a_save_that_leaves_a_row_alone_does_not_undo_the_pages_answer(page, edit):
+    page.label(TEXTS[0], "bad")
+    page.clear(TEXTS[1])
+    edit({TEXTS[9]: "odd"})
+    assert [page.known.get(TEXTS[row]) for row in (0, 1, 9)] == [("bad",), None, ("odd",)]
+
+
+def test_a_mended_slip_is_never_guessed(page, edit, output, tmp_path):
+    page.label(TEXTS[6], "godo")
+    page.label(TEXTS[6], "good")
+    for name in "bda", "bad":
+        edit({TEXTS[1]: name})
+        assert page.known[TEXTS[1]] == (name,)
+    page.fill()
+    assert list(load(tmp_path / "model").classes_) == ["bad", "good"]
+
+
+def test_corrections_typed_over_the_predictions_are_asked_about(page, table, output):
+    rows = records(output.read_text())
+    for row in rows[-6:]:
+        row["prediction"] = "good" if row["label"] == "bad" else "bad"
+    table(output.name, **{name: [row[name] for row in rows] for name in rows[0]})
+    edited = output.read_bytes()
+    assert "If you corrected the prediction column" in page.fill()
+    assert (len(page.known), output.read_bytes()) == (6, edited)
+
+
+def test_a_text_is_the_same_with_other_line_ends(table, output):
+    texts = [text.replace(" ", "\r\n", 1) for text in TEXTS]
+    with driven(table("t.csv", text=texts)) as page:
+        for text, label in zip(texts[:6], TRUTH.values(), strict=False):
+            page.label(text, label)
+        page.fill()
+        rows = records(output.read_bytes().decode().replace("\r\n", "\n"))
+        rows[9]["needs_review"] = "ok"
+        table(output.name, **{name: [row[name] for row in rows] for name in rows[0]})
+        assert page.known.keys() == {*texts[:6], texts[9]}
+    with driven(table("t.csv", text=[text.replace("\r", "") for text in texts])) as page:
+        assert len(page.known) == 7
+
+
+def test_a_label_is_taken_from_a_row_whose_text_was_mended(page, edit, table, output):
+    edit({TEXTS[9]: "odd"}, text="a mended text")
+    assert page.known[TEXTS[9]] == ("odd",)
+    page.fill()
+    assert "you changed the text" in warnings_of(page)
+    table("t.csv", text=[*TEXTS[:9], "a mended text", *TEXTS[10:]])
+    page.fill()
+    assert users_labels(output) == first(6) | {"a mended text": "odd"}
+
+
+def test_a_labelled_row_that_the_table_lacks_is_named_and_then_taken(page, table, output):
+    with output.open("a") as file:
+        file.write("a new film,odd\n")
+    assert f"row {len(TEXTS) + 2}: the label was not taken" in warnings_of(page)
+    table("t.csv", text=[*TEXTS, "a new film"])
+    page.fill()
+    assert users_labels(output) == first(6) | {"a new film": "odd"}
+
+
+@pytest.mark.parametrize("is_removed", [False, True])
+def test_a_change_of_classes_outdates_the_output(path, table, edit, output, is_removed):
+    with driven(path, table("codes.csv", **{"class": ["good", "bad"]})) as page:
+        page.fill()
+        row = records(output.read_text())[0]
+        page.remove(row["label"]) if is_removed else page.rename(row["label"], "other")
+        assert "classes have changed" in page.filler.view()["stale"]
+        edit({row["text"]: row["label"]}, needs_review="ok")
+        assert page.known == ({} if is_removed else {row["text"]: ("other",)})
+        assert row["label"] not in page.session.labels.classes
+        assert ("since removed" in warnings_of(page)) == is_removed
+
+
+@pytest.mark.filterwarnings("ignore:.*has no column called")
+def test_a_second_column_leaves_the_marks_of_the_first_alone(path, tmp_path):
+    for source, output, column in (path, "a.csv", "Mood"), (tmp_path / "a.csv", "b.csv", "Other"):
+        with driven(source, output=output, text=["text"], label=[column]) as page:
+            assert page.known == {}
+            give_first(page.session, 6)
+            assert page.fill() == ""
+            shown = {name for row in page.session.table.rows.values() for name, _ in row.others}
+    assert shown <= {"Mood"}
+    before, after = (records((tmp_path / name).read_text()) for name in ("a.csv", "b.csv"))
+    assert [[*row.values()][: len(before[0])] for row in after] == [[*r.values()] for r in before]
+
+
+def test_fill_gives_the_pages_figure_for_the_pages_output(path, output, cli, tmp_path):
+    with driven(path) as page:
+        for text in [*list(page.session.table.rows)[:14], *list(page.session.table.rows)[-4:]]:
+            page.label(text[0], TRUTH[text[0]])
+        page.fill()
+        shown = page.filler.quality()
+    assert "14 rows drawn at random" in shown.lines[1]
+    _, out, _ = cli("fill", output, "-o", tmp_path / "again.csv", "--method", "encoder")
+    assert f"(likely {shown.score})" in out
+    assert shown.lines[1] in out
+
+
+def test_ctrl_c_stops_a_fill_at_once_and_leaves_no_output(path, output, during_fit):
+    during_fit(lambda: signal.raise_signal(signal.SIGINT))
+    tables, to = files_of(path)
+    with labelling_page(tables, ENCODER, to, 0, Progress()) as opened:
+        give_first(opened.session, 6)
+        opened.filler.start()
+        opened.work()
+    assert sorted(file.name for file in output.parent.glob("out*")) == ["out.labels.jsonl"]
 
 
 def test_an_old_copy_saved_over_the_output_takes_no_label_back(opened, edit, output):
@@ -148,8 +286,8 @@ def test_an_old_copy_saved_over_the_output_takes_no_label_back(opened, edit, out
     fill(opened)
     output.write_bytes(still_open_in_excel)
     edit({TEXTS[9]: "bad"}, needs_review="ok")
-    opened.filler.look_for_corrections()
-    wait_until(lambda: "An older copy" in str(opened.filler.view()["warnings"]))
+    opened.filler.output.take_edits()
+    assert "An older copy" in opened.filler.view()["stale"]
     fill(opened)
     assert users_labels(output) == first(6) | {TEXTS[0]: "bad", TEXTS[8]: "good", TEXTS[9]: "bad"}
 
@@ -256,7 +394,7 @@ def test_a_codebook_fills_before_any_label(path, table, output):
     codebook = table("codes.csv", **{"class": ["good", "bad"], "description": ["good good", ""]})
     with labelling(path, codebook) as opened:
         fill(opened)
-        assert len(opened.session.to_review()) == len(TEXTS)
+        assert len(opened.filler.output.to_review()) == len(TEXTS)
     assert {row["needs_review"] for row in records(output.read_text())} == {"true"}
 
 

@@ -1,5 +1,6 @@
 """The labelling page's keys, clicks and layout, in a browser and with no model."""
 
+import re
 from contextlib import ExitStack
 
 import pytest
@@ -8,7 +9,7 @@ from playwright.sync_api import expect
 from autoseq._web.label.learner import Learner
 from autoseq._web.label.table import Guess
 from labelling import give, labelling
-from pages import broken_words, fits_a_phone
+from pages import User, broken_words, fits_a_phone, wait_until
 
 TEXTS = [f"ticket number {number}" for number in range(30)]
 
@@ -26,7 +27,8 @@ def start(user, table, monkeypatch):
             if isinstance(classes, dict):
                 session.describe_class(name, classes[name])
         if guess:
-            session.marked = {text: Guess(guess, 0.8) for text in session.table.rows}
+            opened.filler.output.filled_from = session.labels.copy()
+            opened.filler.output.marked = dict.fromkeys(session.table.rows, Guess(guess, 0.8))
         user.open(opened)
         return session, session.next_row().text
 
@@ -79,7 +81,7 @@ def test_enter_saves_what_is_marked_and_the_arrows_move_the_mark(start, user):
         ([], "wordpress"),
         (["s"], "sharepoint"),
         (["s", "ArrowDown"], "spring"),
-        (["ArrowUp"], "spring"),
+        (["ArrowLeft"], "spring"),
         (["ArrowRight"], "sharepoint"),
         (["s", "Escape"], "wordpress"),
         (["s", "Control+z"], "wordpress"),
@@ -163,12 +165,98 @@ def test_several_labels_are_ticked_and_then_saved(start, user):
     user.answer("animals")
     assert user.page.inner_text("#save span") == "Save “3”, “7”, “animals”"
     user.press("Enter")
-    second = user.read()
+    assert session.labels.known == {text: ("3", "7", "animals")}
+    for typing, keys, names in [
+        ("", [], ("11", "5")),
+        ("1 2\n", [], ("1", "2")),
+        ("1,2\n", [], ("1", "2")),
+        ("1; anim\n", [], ("1", "animals")),
+        ("1\n2\n", ["Control+z"], ("1",)),
+        ("1 99\n", ["Escape"], ("11", "5")),
+        ("0", [], ()),
+    ]:
+        text = user.read()
+        user.type(typing)
+        user.press(*keys, "Enter")
+        assert session.labels.known[text,] == names
+    text = user.read()
+    user.press("Control+g")
+    user.type("5\n\n")
+    assert session.labels.known[text,] == ("11",)
+    assert (len(session.labels.known), len(session.labels.classes)) == (9, 12)
+
+
+def test_an_answer_that_comes_before_its_row_leaves_nothing_behind(start, user):
+    session, _ = start(["billing", "login"])
+    held = []
+    user.page.route("**/api/label", lambda route: held.append(route), times=1)
+    with user.page.expect_request("**/api/label"):
+        user.page.keyboard.type("1\n2\n")
+    assert user.page.input_value("#typed") == ""
+    wait_until(lambda: user.page.title() and held)[0].continue_()
+    user.settle()
+    user.type("2\n")
+    assert user.page.input_value("#typed") == ""
+    user.answer("2")
+    assert session.labels.sizes() == {"billing": 1, "login": 1}
+
+
+def test_after_any_action_the_next_keys_answer_the_row(start, user):
+    session, _ = start(["keep", "a", "b", "c"])
+    user.click("Classes")
+    for action in [
+        lambda: user.retype("Name of a", "z\n"),
+        lambda: user.retype("Name of b", "z\n"),
+        lambda: user.retype("Description of z", "the last\n"),
+        lambda: (user.click("Remove c"), user.click("Remove it")),
+        lambda: user.retype("A new class", "x; y\n"),
+        lambda: user.click("Skip"),
+        lambda: user.click("Undo"),
+    ]:
+        action()
+        text = user.read()
+        user.type("keep\n")
+        assert session.labels.known[text,] == ("keep",)
+        expect(user.page.locator(".text")).to_be_in_viewport()
+    assert list(session.labels.classes) == ["keep", "z", "x", "y"]
+
+
+@pytest.mark.parametrize("count", [18, 40])
+def test_a_long_text_and_a_codebook_fit_a_laptop(start, user, count):
+    about = "The customer asks about something that takes a whole sentence to describe properly."
+    classes = {f"card_payment_topic_{number}x": about for number in range(count)}
+    user.page.set_viewport_size({"width": 1280, "height": 800})
+    texts = [f"{text} {about * 20}" for text in TEXTS]
+    session, text = start(classes, guess=("card_payment_topic_3x",), texts=texts)
+    for part in "#fields", "#save", "#choices", *["#choice-17"] * (count == 18):
+        expect(user.page.locator(part)).to_be_in_viewport(ratio=1)
+    expect(user.page.get_by_text(about, exact=True).last).to_be_in_viewport()
     user.press("Enter")
-    third = user.read()
-    user.press("Control+g", "Enter")
-    known = {text: ("3", "7", "animals"), (second,): (), (third,): ("11", "5")}
-    assert session.labels.known == known
+    assert list(session.labels.known) == [text]
+
+
+def test_the_arrows_follow_the_grid_and_a_sole_match_is_marked(start, user):
+    start([*(f"topic {letter}" for letter in "abcdefg"), "lost or stolen"], guess=("topic a",))
+    before = user.page.locator(".marked").bounding_box()
+    user.press("ArrowDown")
+    after = user.page.locator(".marked").bounding_box()
+    assert (after["x"], after["y"] > before["y"]) == (before["x"], True)
+    user.type("stolen")
+    assert user.marked == ["lost or stolen"]
+
+
+def test_a_touch_screen_is_told_of_no_key(browser, table, monkeypatch):
+    monkeypatch.setattr(Learner, "step", lambda *_: False)
+    path = table("t.csv", text=TEXTS, label=["a", "b", *[""] * 28])
+    with labelling(path) as opened, browser.new_page(has_touch=True, is_mobile=True) as page:
+        user = User(page)
+        page.goto(opened.server.address)
+        expect(page.locator("#typed-label")).to_contain_text("Tap a class")
+        assert not re.search("Enter|Ctrl", page.inner_text("main"))
+        user.read()
+        page.get_by_role("option", name="b").tap()
+        user.settle()
+        assert opened.session.labels.sizes() == {"a": 1, "b": 2}
 
 
 def test_the_keys_work_on_other_keyboards(start, user):
@@ -214,7 +302,7 @@ def test_descriptions_show_and_are_searched_at_any_number_of_classes(start, user
     assert user.page.evaluate("choices.scrollHeight <= choices.clientHeight")
     expect(user.page.locator("#undo")).to_be_in_viewport()
     user.type("refund")
-    user.press("ArrowDown", "Enter")
+    user.press("Enter")
     assert session.labels.known == {text: ("7",)}
 
 
@@ -258,15 +346,14 @@ def test_editing_a_class_keeps_the_ticks_and_other_edits_and_shows_errors_beside
     session, text = start([f"topic {letter}" for letter in "abcdefghijklmnop"], multi_label=True)
     user.click("topic b", role="option")
     user.click("Classes")
-    name_of = user.page.get_by_label
-    name_of("Description of topic c").fill("half typed")
-    name_of("Name of topic p").fill("a; b")
-    user.press("Enter")
+    user.retype("Description of topic c", "half typed")
+    user.retype("Name of topic p", "a; b\n")
+    expect(user.page.get_by_label("Name of topic p")).to_be_focused()
     expect(user.page.get_by_text("would look like several labels")).to_be_in_viewport()
-    name_of("Name of topic b").fill("Topic A")
+    user.retype("Name of topic b", "Topic A")
     user.click("Merge")
     assert user.page.inner_text("#last") == "Merged “topic b” into “topic a”."
-    name_of("Description of topic c").press("Enter")
+    user.page.get_by_label("Description of topic c").press("Enter")
     user.settle()
     assert session.labels.classes["topic c"] == "half typed"
     user.read()
@@ -282,8 +369,7 @@ def test_a_search_says_how_many_rows_match(start, user):
     user.sees("27 rows with “TICKET”")
     user.click("Show more (15 of 27 shown)")
     expect(user.page.locator("#found .listed")).to_have_count(27)
-    user.page.fill("#query", "zebra")
-    user.press("Enter")
+    user.retype("A word", "zebra\n")
     user.sees("No row has “zebra”")
 
 

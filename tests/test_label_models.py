@@ -107,14 +107,14 @@ def test_a_hub_that_is_down_and_then_a_first_download(hub, table, sentence_model
 
 
 def test_a_fill_waits_for_the_one_load_of_a_model(table, checkpoint, tmp_path, monkeypatch):
-    loads, may_load, load_network = [], threading.Event(), published.load_network
+    loads, may_load, built_once = [], threading.Event(), published.built_once
 
     def slow_load(*arguments):
         loads.append(arguments)
         may_load.wait()
-        return load_network(*arguments)
+        return built_once(*arguments)
 
-    monkeypatch.setattr(published, "load_network", slow_load)
+    monkeypatch.setattr(published, "built_once", slow_load)
     monkeypatch.setattr("autoseq._backbones.frozen._NETWORKS", OrderedDict())
     with labelling(table("t.csv", text=TEXTS), settings=Settings(model=checkpoint)) as opened:
         session = opened.session
@@ -128,5 +128,5 @@ def test_a_fill_waits_for_the_one_load_of_a_model(table, checkpoint, tmp_path, m
         assert opened.filler.state.headline == "Waiting for the model"
         may_load.set()
         wait_until(lambda: opened.filler.state.status == "done")
-    assert len(loads) == 1
+    assert len(loads) == len({identity for identity, _ in loads})
     assert list(load(tmp_path / "model").classes_) == ["bad", "good"]

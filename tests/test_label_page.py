@@ -39,20 +39,35 @@ def test_a_messy_workbook_is_labelled_filled_reviewed_and_filled_again(user, che
         user.click("Fill in the rest")
         user.sees("beside your 8 labels", "#filled")
 
-        user.click(f"Review {len(opened.session.marked)} rows")
-        least_sure = [text for (text,) in opened.session.marked][:3]
+        user.click(f"Review {len(opened.filler.output.marked)} rows")
+        least_sure = [text for (text,) in opened.filler.output.marked][:3]
         for text in least_sure:
             assert user.read() == text
-            assert user.marked == list(opened.session.marked[text,].labels)
+            assert user.marked == list(opened.filler.output.marked[text,].labels)
             user.sees("Most like row", "#why")
             user.answer(NAMES[TRUTH[text]])
         user.sees("out of date, by 3 new or changed labels")
+        marked = len(opened.filler.output.to_review())
+        assert page.inner_text("#advice").startswith(f"Review the {marked} marked rows")
+        assert not re.search(
+            "Marked|Label about|Keep labelling|stop here", page.inner_text("#side")
+        )
+        user.sees("Most like row", "#why")
+        assert page.evaluate("why.scrollHeight <= why.clientHeight")
+        similar = page.inner_text("#why button")
+        user.click(similar)
+        assert (page.inner_text("#place"), page.inner_text("#guess")[:14]) == (
+            similar.title(),
+            "It is labelled",
+        )
         assert fits_a_phone(page)
         assert broken_words(page) == []
 
         book = openpyxl.load_workbook(tmp_path / "out.xlsx")
         corrected = [row for row in book["Data"].iter_rows(min_row=4) if row[1].value]
-        corrected = [row for row in corrected if (row[1].value,) in opened.session.to_review()][-2:]
+        corrected = [
+            row for row in corrected if (row[1].value,) in opened.filler.output.to_review()
+        ][-2:]
         for row in corrected:
             row[3].value = "odd"
         book.save(tmp_path / "out.xlsx")
@@ -91,21 +106,27 @@ def test_a_rare_row_is_found_and_put_on_the_card(user, table):
 def test_a_table_with_no_classes_gets_proposals_to_accept_rename_or_drop(user, table, word_model):
     texts, _ = rows_of(["good", "bad", "enough", "film"], 30)
     settings = Settings("encoder", sentence_model=word_model)
-    with labelling(table("t.csv", text=texts), settings=settings, proposes=True) as opened:
+    path = table("t.csv", text=texts)
+    with labelling(path, settings=settings, proposes=True) as opened:
         user.open(opened)
         user.sees("fall into these groups")
         dropped, renamed, *kept = opened.session.proposals.found
-        user.page.get_by_label(f"Keep {dropped.name}", exact=True).uncheck()
-        user.page.get_by_label(f"Name for {renamed.name}", exact=True).fill("mine")
-        user.press("Enter")
+        user.page.get_by_label(f"Keep {dropped.name}", exact=True).click()
+        user.retype(re.compile(f"^Name for {renamed.name}$"), "mine\n")
+        user.read()
+        wait_until(lambda: "mine" in opened.session.proposals.draft.values())
+        opened.session.add_class("mine")
+    with labelling(path, settings=settings) as opened:
+        user.open(opened)
         user.click(f"Use these {len(kept) + 1} classes")
         labels = opened.session.labels
-        assert user.listed == list(labels.classes) == ["mine", *(own.name for own in kept)]
+        assert user.listed == list(labels.classes) == ["mine", *(other.name for other in kept)]
         assert (labels.classes["mine"], labels.known) == (renamed.description, {})
         user.sees("The model guesses")
         expect(user.page.locator("#proposing")).to_be_hidden()
         user.press("Control+z")
-        expect(user.page.locator("#proposals")).to_be_visible()
+        expect(user.page.get_by_label(f"Name for {renamed.name}", exact=True)).to_have_value("mine")
+        expect(user.page.get_by_label(f"Keep {dropped.name}", exact=True)).not_to_be_checked()
 
 
 def test_other_sites_are_refused(table):

@@ -11,6 +11,7 @@ from autoseq._tables.cells import as_text
 from autoseq._training.auto.lesson import Lesson, learn_from_features
 from autoseq._training.job import Job
 from autoseq._trust import audit, picking
+from autoseq._trust.judging import Blanks, Judgement, judge
 from autoseq._web.label.features import TableFeatures
 from autoseq._web.label.jobs import FEW_ROWS
 from autoseq._web.label.labels import Labels
@@ -38,8 +39,7 @@ class Advice:
     predictions: Predictions
     queue: list[Text]
     labelled: int
-    # Whether the estimate rests on any labels that came with the table.
-    rests_on_given: bool
+    judgement: Judgement
     # Labelled rows, each with what it looks like. The most doubtful come first.
     slips: dict[Text, list[str]]
     weak: list[str]
@@ -49,7 +49,10 @@ class Advice:
     is_stand_in: bool
 
 
-def advise(job: Job, features: TableFeatures, labels: Labels, is_stand_in: bool) -> Advice:
+def advise(
+    job: Job, features: TableFeatures, labels: Labels, blank_rows: int, is_stand_in: bool
+) -> Advice:
+    """`blank_rows` counts the table's unlabelled rows, of which only some may have been read."""
     texts = [t for t in features.indices if t not in labels.known and t not in features.unreadable]
     unlabelled, pool = features.of(texts), features.of(texts[:POOL_ROWS])
 
@@ -63,6 +66,7 @@ def advise(job: Job, features: TableFeatures, labels: Labels, is_stand_in: bool)
     if texts and count >= 2 * LEAST_RECENT:
         before = learnt_from_first(count - max(LEAST_RECENT, count // 5)).predict(unlabelled)
         changed = float((before.decisions() != predictions.decisions()).any(1).mean())
+    blanks = Blanks(texts, predictions.logits, blank_rows)
     return Advice(
         lesson,
         features,
@@ -71,7 +75,7 @@ def advise(job: Job, features: TableFeatures, labels: Labels, is_stand_in: bool)
         predictions=predictions,
         queue=_queue(predictions, texts, features, labels),
         labelled=count,
-        rests_on_given=any(job.train.texts[r] not in labels.answered for r in lesson.judged.rows),
+        judgement=judge(job.task, lesson.held_out, job.rows, lesson.class_shares, blanks),
         slips=_slips(job, lesson),
         weak=_weak_classes(lesson),
         changed=changed,

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import Body, FastAPI, Query, Request
+from fastapi import Body, Depends, FastAPI, Query, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
@@ -13,8 +13,9 @@ from autoseq._tables.cells import as_text
 from autoseq._web.label import finding, views
 from autoseq._web.label.filler import Filler
 from autoseq._web.label.guard import OwnPageOnly
-from autoseq._web.label.session import Queue, Session
+from autoseq._web.label.session import Session
 from autoseq._web.label.table import Row
+from autoseq._web.label.views import Queue
 from autoseq._web.pages import add_page
 
 MAX_BODY_BYTES = 2**20
@@ -25,7 +26,11 @@ FromQueue = Annotated[Queue, Body()]
 
 
 def make_app(session: Session, filler: Filler) -> FastAPI:
-    app = FastAPI(openapi_url=None)
+    def take_edits(request: Request) -> None:
+        """A save of the output goes into the log before any later action does."""
+        filler.output.take_edits(waits=request.method == "POST")
+
+    app = FastAPI(openapi_url=None, dependencies=[Depends(take_edits)])
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
     app.add_middleware(OwnPageOnly)
     app.exception_handler(AutoSeqError)(_refuse)
@@ -36,7 +41,7 @@ def make_app(session: Session, filler: Filler) -> FastAPI:
         """Without `queue`, the page stays in the one that it is in."""
         with session.lock:
             view = views.overview(session, filler)
-            view |= {"row": views.whole_row(session, row, queue or "new"), "queue": queue}
+            view |= {"row": views.whole_row(session, filler, row, queue or "new"), "queue": queue}
         return JSONResponse(view)
 
     def text_of(key: str) -> Text:
@@ -46,12 +51,11 @@ def make_app(session: Session, filler: Filler) -> FastAPI:
 
     @app.get("/api/state")
     def state(row: str = "") -> JSONResponse:
-        filler.look_for_corrections()
         return showing(session.table.by_key.get(row))
 
     @app.get("/api/next")
     def following(queue: Queue = "new") -> JSONResponse:
-        row = session.next_row(queue)
+        row = views.next_row(session, filler, queue)
         return showing(row, queue) if row or queue == "new" else following()
 
     @app.post("/api/label")
@@ -83,6 +87,10 @@ def make_app(session: Session, filler: Filler) -> FastAPI:
     @app.post("/api/add")
     def add(name: Word) -> views.Json:
         return {"name": session.add_class(name)}
+
+    @app.post("/api/draft")
+    def draft(names: Annotated[dict[str, str], Body(embed=True)]) -> None:
+        session.draft_proposals(names)
 
     @app.post("/api/accept")
     def accept(names: Annotated[dict[str, str], Body(embed=True)]) -> None:

@@ -71,8 +71,8 @@ class Downloads:
         return None
 
     def running(self) -> Download | None:
-        return next((own for own in list(self._started.values()) if not own.future.done()), None)
+        return next((d for d in list(self._started.values()) if not d.future.done()), None)
 
     def forget_ended(self) -> None:
         """So that one that failed is tried again."""
-        self._started = {n: own for n, own in self._started.items() if not own.future.done()}
+        self._started = {file: d for file, d in self._started.items() if not d.future.done()}

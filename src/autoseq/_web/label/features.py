@@ -38,12 +38,14 @@ class TableFeatures:
         for text, coverage in zip(texts, first.backbone.coverage(texts), strict=True):
             if coverage.unknown_share > UNREADABLE:
                 self.unreadable.add(text)
-        self._features = {key: np.vstack([own, found[key]]) for key, own in self._features.items()}
+        self._features = {
+            key: np.vstack([rows, found[key]]) for key, rows in self._features.items()
+        }
         self.indices |= {text: index for index, text in enumerate(texts, len(self.indices))}
 
     def of(self, texts: Sequence[Text]) -> RowFeatures:
         indices = [self.indices[text] for text in texts]
-        return {key: own[indices] for key, own in self._features.items()}
+        return {key: rows[indices] for key, rows in self._features.items()}
 
     def directions(self, texts: Sequence[Text]) -> np.ndarray:
         return unit_length(self._features[self._lead][[self.indices[text] for text in texts]])

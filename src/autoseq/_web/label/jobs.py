@@ -70,19 +70,15 @@ def _job(
         )
         return plan(train, codebook, current)
 
-    sizes = labels.sizes()
-    used = [name for name in labels.classes if sizes[name]]
-    has_empty_classes = len(used) < len(labels.classes)
+    sizes, taught = labels.sizes(), labels.taught(table)
+    used = [name for name in taught if sizes[name]]
+    has_empty_classes = len(used) < len(taught)
     # Descriptions that were typed in the page are sentences, as a codebook's are.
     is_described = not set(labels.classes.values()) <= {"", *table.descriptions.values()}
-    job = planned(list(labels.classes), has_empty_classes or is_described or bool(table.codebook))
+    job = planned(taught, has_empty_classes or is_described or bool(table.codebook))
     if has_empty_classes and not names_mean_something(job):
-        job = planned(used, from_codebook=False)
-    judges = Sample.of(table, labels).typical_rows(labels)
-    if len(judges) == len(labels.known):
-        return job
-    random_rows = [row for row, text in enumerate(job.train.texts) if text in judges]
-    return replace(job, random_rows=frozenset(random_rows))
+        return planned(used, from_codebook=False)
+    return job
 
 
 def _for_current_classes(
@@ -98,15 +94,18 @@ def _for_current_classes(
     }
     if len(names) < 2 or not all(values.values()):
         return None
-    return {name: merged(own) for name, own in values.items()}
+    return {name: merged(found) for name, found in values.items()}
 
 
 def _examples(table: LabelTable, labels: Labels, names: Sequence[str]) -> Examples:
     classes = sorted_classes([table.label_called(name) for name in names])
     places = {name: classes.index(table.label_called(name)) for name in names}
     texts, fields = list(labels.known), table.given.fields
-    sets = [[places[name] for name in own] for own in labels.known.values()]
-    numbers = [table.rows[text].number for text in texts]
+    sets = [[places[name] for name in given] for given in labels.known.values()]
     if table.multi_label:
-        return replace(multi_label_examples(fields, texts, classes, sets), numbers=numbers)
-    return Examples(fields, texts, classes, [own[0] for own in sets], numbers)
+        examples = multi_label_examples(fields, texts, classes, sets)
+    else:
+        examples = Examples(fields, texts, classes, [label for (label,) in sets])
+    selections, checks = Sample.of(table, labels).provenance(table, texts)
+    numbers = [table.rows[text].number for text in texts]
+    return replace(examples, numbers=numbers, selections=selections, checks=checks)

@@ -60,8 +60,8 @@ class Learner:
             return False
         if not can_learn(job):
             self.advice = self._fitted_on = None
-        elif ready := next((own for own in (self._t5, encoder) if self._is_ready(own, job)), None):
-            self._refit(job, ready, labels)
+        elif ready := next((f for f in (self._t5, encoder) if self._is_ready(f, job)), None):
+            self._refit(job, ready, labels, len(table.rows) - len(labels.known))
         if self._read(encoder, job, "Reading the rows") or self._load_t5(table, job):
             return True
         if self._t5 and self._read(self._t5, job, "A larger model is reading the rows"):
@@ -104,7 +104,9 @@ class Learner:
         from autoseq._training.auto import sentences  # the page opens without waiting for PyTorch
 
         # With too few classes, which they are makes no difference.
-        needs = can_learn(job) and (job.train.classes, job.descriptions, wants_zero_shot(job))
+        needs = (
+            (job.train.classes, job.descriptions, wants_zero_shot(job)) if can_learn(job) else ()
+        )
         if table is not self._table:
             self._table, self._encoder = table, None
         if self._encoder and needs == self._planned_for:
@@ -154,7 +156,7 @@ class Learner:
         # T5 reads only part of a long table, and the user may have labelled all of that.
         return features is self._encoder or not features.indices.keys() <= set(job.train.texts)
 
-    def _refit(self, job: Job, features: TableFeatures, labels: Labels) -> None:
+    def _refit(self, job: Job, features: TableFeatures, labels: Labels, blank_rows: int) -> None:
         from autoseq._web.label.advice import advise  # the page opens without waiting for SciPy
 
         rows = len(features.indices)
@@ -163,7 +165,7 @@ class Learner:
             if rows == before or (rows < GROWTH * before and features.unread(features.wanted)):
                 return
         is_stand_in = self._fill_adds_t5 and features is not self._t5
-        self.advice = advise(job, features, labels, is_stand_in)
+        self.advice = advise(job, features, labels, blank_rows, is_stand_in)
         self._fitted_on = labels, features, rows
 
     def _read(self, features: TableFeatures, job: Job, title: str) -> bool:

@@ -11,20 +11,23 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from autoseq._core.atomic import atomic_file
-from autoseq._core.errors import AutoSeqError
+from autoseq._core.errors import AutoSeqError, listing
+from autoseq._tables.cells import folded
 
-FORMAT, VERSION = "autoseq-labels", 2
+FORMAT, VERSION = "autoseq-labels", 3
 
 RowAction = Literal["label", "clear", "skip", "correct"]
 ClassAction = Literal["add", "accept", "describe", "rename", "split", "remove"]
-# What the page did by itself. Undo passes over these.
-Record = Literal["begin", "write", "read", "settle"]
+# Undo passes over these.
+Record = Literal["column", "propose", "draft", "begin", "write", "read", "settle"]
 
 
 class Correction(BaseModel, frozen=True):
     text: tuple[str, ...]
     # None where the user has deleted the label.
     labels: tuple[str, ...] | None = None
+    # What the user made of the text in the output, and may yet make of it in the table.
+    edited_text: tuple[str, ...] = ()
 
 
 class NewClass(BaseModel, frozen=True):
@@ -32,10 +35,17 @@ class NewClass(BaseModel, frozen=True):
     description: str = ""
     # Texts that start the model off. They are not the user's labels.
     examples: tuple[str, ...] = ()
+    # Of the table's rows, for a proposal.
+    share: float = 0
 
 
 class Step(BaseModel, frozen=True):
-    """One line of the log. docs/label.md says which fields go with each action."""
+    """One line of the log. docs/label.md says which fields go with the user's actions.
+
+    Of the records, `column` has the label columns in `labels`, `propose` has `classes`, and `draft`
+    has `names`. `begin` starts a fill, `write` ends it, and `read` takes in a save of its file.
+    `settle` is the advice to stop, given with the classes in `labels` and `count` labels.
+    """
 
     action: RowAction | ClassAction | Record | Literal["undo"]
     # A row is known by its text, so the table may be sorted or grow.
@@ -48,9 +58,16 @@ class Step(BaseModel, frozen=True):
     description: str = ""
     # Version 1 could not remove a class that had rows, so its steps still leave such a class be.
     with_rows: bool = False
-    # The output's SHA-256, and a short hash of each of the user's labels in it.
-    digest: str = ""
+    # For a row that was drawn at random, its key, which is its place in the random order.
+    reached: str = ""
+    # The user's name for each proposal that is still ticked.
+    names: dict[str, str] = {}
+    # A `Version` of the output. Version 2 of the log kept `holds` in its place.
+    labelled: dict[str, tuple[str, ...]] | None = None
     holds: tuple[str, ...] | None = None
+    # The mark that a fill's tokens bear, and the number of the fill whose file was read.
+    run: str = ""
+    fill: int | None = None
     count: int = 0
 
     @property
@@ -79,6 +96,8 @@ class Log:
             content = content.removesuffix(lines.pop())
         self.steps = _parsed(path, lines)
         self._size, self._is_unended = len(content), not content.endswith(b"\n")
+        # Written with the next step, so that opening the page leaves no file behind.
+        self._opening: Step | None = None
         self._is_old = bool(lines) and json.loads(lines[0])["version"] < VERSION
 
     def last(self, *actions: str) -> int | None:
@@ -86,8 +105,25 @@ class Log:
         indices = reversed(range(len(self.steps)))
         return next((index for index in indices if self.steps[index].action in actions), None)
 
+    def keep_to(self, columns: tuple[str, ...]) -> None:
+        """Refuse if the labels are those of another label column."""
+        if (index := self.last("column")) is None:
+            self._opening = Step(action="column", labels=columns)
+        elif set(map(folded, stored := self.steps[index].labels)) != set(map(folded, columns)):
+            raise AutoSeqError(
+                f"{self.path} holds your labels for {listing(stored)}, not {listing(columns)}. To "
+                "label a second column, give the filled table as TABLE, and another -o. If you "
+                'only renamed the column, rename it in that file\'s "column" line too.'
+            )
+
     def append(self, step: Step) -> None:
         """When it returns, the step would survive a power cut."""
+        if self._opening:
+            self._append(self._opening)
+            self._opening = None
+        self._append(step)
+
+    def _append(self, step: Step) -> None:
         line = step.model_dump_json(exclude_defaults=True).encode() + b"\n"
         if not self._size:
             line = _header() + b"\n" + line

@@ -1,10 +1,12 @@
 """The filled table: which of the page's labels go into it, and what it holds when read back."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from autoseq._core.errors import AutoSeqError
 from autoseq._data.examples import Label, Text
+from autoseq._data.history import Status
 from autoseq._data.labelled_rows import labelled_rows
 from autoseq._data.labelling import Labelling, labelling_of
 from autoseq._data.multi_label_cells import folded_set
@@ -25,15 +27,33 @@ class Destination:
 
 
 @dataclass(frozen=True)
+class OutputRow:
+    number: int
+    # As the table spells it.
+    text: Text
+    # A person's. None for a blank or a guess.
+    labels: Names | None
+    status: Status = Status.GIVEN
+    # What the user has changed the text to, if they have.
+    edited_text: Text = ()
+
+
+@dataclass(frozen=True)
 class Output:
-    digest: str
-    # The user's labels, row by row.
-    labels: list[tuple[Text, Names]]
-    # Of the texts that have the user's label in no row: those with an empty cell, and the rest.
-    blank: set[Text]
-    guessed: set[Text]
+    # The mark of the fill that wrote it.
+    run: str
+    rows: list[OutputRow]
+    # Labelled rows whose text the table lacks.
+    strays: list[OutputRow]
     # The guesses that are marked for review, the least sure first.
     marked: dict[Text, Guess]
+
+    @cached_property
+    def by_text(self) -> dict[Text, list[OutputRow]]:
+        rows = dict[Text, list[OutputRow]]()
+        for row in self.rows:
+            rows.setdefault(row.text, []).append(row)
+        return rows
 
 
 def check_output(table: LabelTable, path: Path) -> None:
@@ -63,33 +83,41 @@ def relabelled(table: LabelTable, labels: Labels) -> dict[int, list[Label] | Non
 def read_output(table: LabelTable, path: Path, classes: list[str]) -> Output:
     """`classes` are those that the table was filled with."""
     labelling = _opened(table, path, classes)
-    if labelling.fill_columns.needs_review is None:
+    if not labelling.fill_columns.by_role:
         raise AutoSeqError("It lacks the columns that tell your labels from the model's guesses.")
+    peoples, marked = _peoples_labels(table, labelling, classes), list[tuple[Text, Guess]]()
+    rows, strays = list[OutputRow](), list[OutputRow]()
+    for row in labelling.rows():
+        if not row.text:
+            continue
+        labels, edited = peoples.get(row.number), Text()
+        if (text := table.texts_by_key.get(row.text_key or 0) or table.text_like(row.text)) is None:
+            text = table.texts_by_key.get(labelling.earlier_text_key(row.number) or 0)
+            edited = row.text
+        if text:
+            rows.append(OutputRow(row.number, text, labels, row.status, edited))
+        elif labels is not None:
+            strays.append(OutputRow(row.number, row.text, labels))
+        if text and row.status is Status.GUESSED and row.needs_review:
+            spelt = folded_set(row.label) if table.multi_label else {folded(row.label)}
+            names = tuple(name for name in classes if folded(name) in spelt)
+            marked.append((text, Guess(names, row.confidence)))
+    marked.sort(key=lambda pair: pair[1].confidence or 0)
+    return Output(labelling.run, rows, strays, dict(marked))
+
+
+def _peoples_labels(
+    table: LabelTable, labelling: Labelling, classes: list[str]
+) -> dict[int, Names]:
+    """By row number."""
     rows = labelled_rows(labelling, warn_of_unlabelled=False)
     rows.refuse_likely_errors()
     if table.multi_label:
         lists = rows.label_lists(classes)
     else:
         lists = [[cell] for cell in rows.single_labels(classes).cells]
-    names = [tuple(as_text(label).strip() for label in labels) for labels in lists]
-    texts = {row.number: row.text for row in labelling.rows() if row.text}
-
-    guesses, marked = labelling.guesses(), dict[Text, Guess]()
-    for guess in sorted(guesses, key=lambda guess: guess.confidence or 0):
-        if guess.needs_review and guess.number in texts:
-            spelt = folded_set(guess.label) if table.multi_label else {folded(guess.label)}
-            own = tuple(name for name in classes if folded(name) in spelt)
-            marked.setdefault(texts[guess.number], Guess(own, guess.confidence))
-    guessed_numbers, unlabelled = {g.number for g in guesses}, set(texts.values()) - set(rows.texts)
-    blank = {text for number, text in texts.items() if number not in guessed_numbers} & unlabelled
-    snapshot = labelling.table.origin.snapshot
-    return Output(
-        digest=snapshot.digest if snapshot else "",
-        labels=list(zip(rows.texts, names, strict=True)),
-        blank=blank,
-        guessed=unlabelled - blank,
-        marked=marked,
-    )
+    names = (tuple(as_text(label).strip() for label in labels) for labels in lists)
+    return dict(zip(rows.numbers, names, strict=True))
 
 
 def _opened(table: LabelTable, path: Path, classes: list[str]) -> Labelling:

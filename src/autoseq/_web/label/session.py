@@ -2,25 +2,21 @@
 
 import threading
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from autoseq._core.errors import AutoSeqError, counted, listing, option, warn
 from autoseq._data.examples import Text
 from autoseq._training.settings import Settings
-from autoseq._web.label import checks, quality
+from autoseq._web.label import checks, proposals, quality
 from autoseq._web.label.labels import Labels
 from autoseq._web.label.learner import Learner
 from autoseq._web.label.log import Log, NewClass, Step, in_force
-from autoseq._web.label.proposals import Proposals
 from autoseq._web.label.sample import Sample
-from autoseq._web.label.table import Guess, LabelTable, Names, Row, stamp_of
+from autoseq._web.label.table import LabelTable, Names, Row, stamp_of
 from autoseq._web.label.worker import Worker
 
 if TYPE_CHECKING:
     from autoseq._web.label.advice import Advice
-
-# Where the next row comes from.
-Queue = Literal["new", "review", "split"]
 
 
 class Session:
@@ -31,12 +27,11 @@ class Session:
         self.steps = in_force(log.steps)
         self.worker = Worker(self.learn)
         self.learner = Learner(settings, self.worker.wake)
-        self.proposals = Proposals()
-        # The rows that the output marks for review, the least sure first.
-        self.marked: dict[Text, Guess] = {}
+        self.proposals = proposals.Proposals(log)
         # The number of labels since which every refit has changed few guesses.
         self._calm_since: int | None = None
         self.is_closing = False
+        log.keep_to(tuple(table.labelling.label_names))
         self._use(table)
 
     def reopen_table(self) -> None:
@@ -58,7 +53,7 @@ class Session:
         has_more = self.learner.step(table, labels)
         advice = self.learner.advice
         if advice and advice is not before:
-            self._watch_for_settling(advice, tuple(labels.classes))
+            self._watch_for_settling(advice, tuple(labels.taught(table)))
         return has_more
 
     def _watch_for_settling(self, advice: "Advice", classes: Names) -> None:
@@ -77,19 +72,16 @@ class Session:
                 return False
             step, labels = self.log.steps[index], self.labels
             has_lost_labels = len(labels.known) < quality.KEPT_SHARE * step.count
-            return len(step.labels) == len(labels.classes) and not has_lost_labels
+            return len(step.labels) == len(labels.taught(self.table)) and not has_lost_labels
 
-    def to_review(self) -> list[Text]:
-        with self.lock:
-            return [t for t in self.marked if self.labels.is_open(t) and t in self.table.rows]
+    @property
+    def wants_proposals(self) -> bool:
+        return proposals.are_wanted(self.table, self.labels, self.steps)
 
-    def next_row(self, queue: Queue = "new") -> Row | None:
+    def next_row(self) -> Row | None:
         """From the model as it is, which may not have seen the last few answers."""
         with self.lock:
             rows, labels = self.table.rows, self.labels
-            if queue != "new":
-                texts = self.to_review() if queue == "review" else labels.to_split
-                return rows[texts[0]] if texts else None
             sample, advice = Sample.of(self.table, labels), self.learner.advice
             text = sample.following
             if advice and not sample.is_due(labels):
@@ -110,7 +102,7 @@ class Session:
                     f"This row was labelled {listing(now) or 'with no class'} meanwhile, in "
                     "another tab or in the output. To change that, answer again."
                 )
-            self.record(Step(action="label", text=text, labels=names))
+            self.record(Step(action="label", text=text, labels=names, reached=self._reached(text)))
 
     def clear(self, text: Text) -> None:
         with self.lock:
@@ -119,8 +111,12 @@ class Session:
 
     def skip(self, text: Text) -> None:
         with self.lock:
-            if self.labels.is_open(text) or text in self.labels.to_split:
-                self.record(Step(action="skip", text=text))
+            if self.labels.is_open(text) or any(row.text == text for row in self.labels.to_split):
+                self.record(Step(action="skip", text=text, reached=self._reached(text)))
+
+    def _reached(self, text: Text) -> str:
+        is_drawn = text == Sample.of(self.table, self.labels).following
+        return self.table.rows[text].key if is_drawn else ""
 
     def add_class(self, name: str) -> str:
         """Returns the class's name, which is that of an existing class if it is spelt alike."""
@@ -132,17 +128,25 @@ class Session:
 
     def propose_classes(self) -> None:
         """For the worker's thread."""
-        self.proposals.find(self.table, self.settings)
+        if step := self.proposals.find(self.table, self.settings):
+            self.record(step)
+
+    def draft_proposals(self, names: Mapping[str, str]) -> None:
+        with self.lock:
+            found = {proposal.name for proposal in self.proposals.found}
+            if (names := {n: names[n] for n in names if n in found}) != self.proposals.draft:
+                self.record(Step(action="draft", names=names))
 
     def accept_proposals(self, names: Mapping[str, str]) -> None:
         """`names` gives the user's name for each proposal to keep. The others are dropped."""
         with self.lock:
+            self.draft_proposals(names)
             trial, classes = self.labels.copy(), []
             for proposal in self.proposals.found:
                 if proposal.name in names:
                     name = checks.class_name(self.table, trial, names[proposal.name])
                     trial.classes.setdefault(name, "")
-                    description, examples = proposal.description, tuple(proposal.examples)
+                    description, examples = proposal.description, proposal.examples
                     classes.append(NewClass(name=name, description=description, examples=examples))
             self.record(Step(action="accept", classes=tuple(classes)))
 
@@ -180,7 +184,9 @@ class Session:
             if not self.steps:
                 raise AutoSeqError("There is nothing to undo.")
             if steps != len(self.steps):
-                raise AutoSeqError("Another tab has done something since. Undo again to undo that.")
+                raise AutoSeqError(
+                    "Another tab, or a save of the output, came since. Undo again for that."
+                )
             undone = self.steps[-1]
             self.record(Step(action="undo"))
             return undone

@@ -75,8 +75,8 @@ def opened_session(
     with opened_log(beside(to.table, ".labels.jsonl")) as log:
         session = Session(table, log, settings)
         filler = Filler(session, to, terminal)
-        filler.look_for_corrections()
-        if not session.labels.classes:
+        filler.output.take_edits()
+        if session.wants_proposals and not session.proposals.found:
             session.worker.submit(session.propose_classes)
         yield session, filler
 

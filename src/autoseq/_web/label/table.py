@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,11 @@ from typing import Any
 from autoseq._core.errors import AutoSeqError, listing
 from autoseq._data.class_names import class_finder
 from autoseq._data.codebook import read_codebook
-from autoseq._data.examples import Codebook, Examples, Label, Text
+from autoseq._data.examples import Codebook, Examples, Label, Selection, Text
 from autoseq._data.files import read_training
+from autoseq._data.history import text_key
 from autoseq._data.labelling import Labelling, labelling_of
+from autoseq._data.markup import plain_text
 from autoseq._tables.cells import as_text, is_blank
 from autoseq._training.settings import Settings, class_names_in, shares_by_class, texts_by_class
 from autoseq._workflows.fit import TrainingTables
@@ -21,7 +23,7 @@ OTHER_COLUMNS, OTHER_CHARACTERS = 20, 300
 
 Names = tuple[str, ...]
 # Changes when a file does. None for a file that is not there.
-Stamp = tuple[int, int] | None
+Stamp = tuple[int, ...] | None
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,9 @@ class LabelTable:
     given: Examples
     # In a random order that does not depend on the table's own.
     rows: dict[Text, Row]
+    # Texts that differ only in letter case or spacing are one row, spelt as the first of them.
     texts_by_number: dict[int, Text]
+    texts_by_key: dict[int, Text]
     # What --descriptions, --phrases and --class-shares say, by class name.
     descriptions: dict[str, str]
     phrases: dict[str, str]
@@ -73,10 +77,10 @@ class LabelTable:
             )
         source = replace(source, multi_label=given.several_labels)
         labelling, rows = labelling_of(source, given.fields, given.classes), dict[Text, Row]()
-        texts_by_number = dict[int, Text]()
-        for number, cells in labelling.table.rows():
-            if text := labelling.text(cells):
-                texts_by_number[number] = text
+        texts_by_number, texts_by_key = dict[int, Text](), dict[int, Text]()
+        for row, (number, cells) in zip(labelling.rows(), labelling.table.rows(), strict=True):
+            if row.text and row.text_key is not None:
+                texts_by_number[number] = text = texts_by_key.setdefault(row.text_key, row.text)
                 if text not in rows:
                     rows[text] = _row(labelling, text, number, cells, seed)
         if not rows:
@@ -92,6 +96,7 @@ class LabelTable:
             given,
             {row.text: row for row in in_order},
             texts_by_number,
+            texts_by_key,
             *by_class,
             stamp,
         )
@@ -104,12 +109,15 @@ class LabelTable:
         return Path(self.tables.train.path)
 
     def text_like(self, text: Text) -> Text | None:
-        """The row that a stored text stands for, even if --join was given or dropped since."""
-        return text if text in self.rows else self._by_joined_text.get(joined(text))
+        """The row for a stored text, even if it was respaced, or --join was given or dropped."""
+        if not text or text in self.rows:
+            return text or None
+        text = tuple(map(plain_text, text))  # versions 1 and 2 of the log kept any HTML
+        return self.texts_by_key.get(text_key(text)) or self._by_joined_key.get(joined_key(text))
 
     @cached_property
-    def _by_joined_text(self) -> dict[str, Text]:
-        return {joined(text): text for text in self.rows}
+    def _by_joined_key(self) -> dict[int, Text]:
+        return {joined_key(text): text for text in self.rows}
 
     @property
     def multi_label(self) -> bool:
@@ -127,7 +135,36 @@ class LabelTable:
     @cached_property
     def given_names(self) -> list[Names]:
         sets = self.given.targets if self.multi_label else [(label,) for label in self.given.labels]
-        return [tuple(as_text(self.given.classes[label]) for label in own) for own in sets]
+        return [tuple(as_text(self.given.classes[label]) for label in labels) for labels in sets]
+
+    @cached_property
+    def given_rows(self) -> dict[Text, int]:
+        """Each text that came labelled, with its first place in `given`."""
+        places = dict[Text, int]()
+        for place, number in enumerate(self.given.row_numbers):
+            places.setdefault(self.texts_by_number[number], place)
+        return places
+
+    @cached_property
+    def selections(self) -> dict[Text, Selection]:
+        """How each text that came labelled was chosen."""
+        selections = self.given.selections or [Selection.GIVEN] * len(self.given)
+        return {text: selections[place] for text, place in self.given_rows.items()}
+
+    @cached_property
+    def defined_classes(self) -> dict[str, str]:
+        """The classes that a codebook or a flag names, with their descriptions."""
+        book = self.codebook or Codebook([], {})
+        names = [*(self.labelling.label_names if self.has_class_columns else ()), *self.phrases]
+        classes = {as_text(label): book.descriptions.get(label, "") for label in book.classes}
+        classes |= {name: "" for name in (*names, *self.class_shares) if name not in classes}
+        return classes | self.descriptions
+
+    @cached_property
+    def first_classes(self) -> dict[str, str]:
+        """Those that the page starts with."""
+        given = [] if self.codebook else self.given.classes
+        return dict.fromkeys(map(as_text, given), "") | self.defined_classes
 
     def label_called(self, name: str) -> Label:
         """In the type that the table's own labels have."""
@@ -150,12 +187,16 @@ def joined(text: Text) -> str:
     return "\n".join(part for part in text if part.strip())
 
 
+def joined_key(text: Text) -> int:
+    return text_key([joined(text)])
+
+
 def stamp_of(path: Path) -> Stamp:
     try:
         status = path.stat()
     except OSError:
         return None
-    return status.st_size, status.st_mtime_ns
+    return status.st_size, status.st_mtime_ns, status.st_ino
 
 
 def _settings_by_class(
@@ -179,8 +220,8 @@ def _settings_by_class(
 
 def _row(labelling: Labelling, text: Text, number: int, cells: list[Any], seed: int) -> Row:
     names, used = labelling.table.columns, {*labelling.text_columns, *labelling.label_columns}
-    # An earlier fill's guess is not part of the row.
-    used |= set(astuple(labelling.fill_columns))
+    # The columns that an earlier fill added, for any label column, are not part of the row.
+    used |= {*labelling.fill_columns.present, *labelling.fill_columns.others}
     fields = [(names[c], as_text(cells[c])) for c in labelling.text_columns]
     others = [
         (name, as_text(cell)[:OTHER_CHARACTERS])

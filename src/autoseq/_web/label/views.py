@@ -1,35 +1,42 @@
 """What the page shows, as JSON. The caller holds the session's lock."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from autoseq._core.errors import counted
 from autoseq._data.examples import Text
+from autoseq._data.source import LABEL
+from autoseq._tables.cells import folded
 from autoseq._web.label import finding, quality
 from autoseq._web.label.filler import Filler
 from autoseq._web.label.jobs import FEW_ROWS
-from autoseq._web.label.session import Queue, Session
+from autoseq._web.label.next_step import next_step
+from autoseq._web.label.sample import Sample
+from autoseq._web.label.session import Session
 from autoseq._web.label.table import Guess, Row
 
 EXCERPT_CHARACTERS = 240
 SHOWN_EXAMPLES = 2
-# Someone who has labelled this many rows has chosen to name the classes themselves.
-ANSWERS_WITHOUT_PROPOSALS = 10
 
 Json = dict[str, Any]
+# Where the next row comes from.
+Queue = Literal["new", "review", "split"]
 
 
 def overview(session: Session, filler: Filler) -> Json:
     table, labels, advice = session.table, session.labels, session.learner.advice
     sizes, weak = labels.sizes(), advice.weak if advice else []
-    filling = filler.view()
+    filling, taught = filler.view(), labels.taught(table)
+    judged, sample = filler.quality() or _quality(session), Sample.of(table, labels)
+    if judged == quality.TOO_EARLY and sample.has_skipped_too_many:
+        judged = quality.TOO_MANY_SKIPPED
     # A fill has the models to itself, so the learner's count of rows would stand still.
     is_paused = session.worker.problem or filling["status"] == "running"
-    split = {"name": labels.split[0], "to": labels.split[1], "rows": len(labels.to_split)}
     return {
         "table": table.path.name,
+        "column": _column(session),
         "stored_in": session.log.path.name,
         "output": str(filler.destination.table),
         "model": str(filler.destination.model),
@@ -42,7 +49,7 @@ def overview(session: Session, filler: Filler) -> Json:
                 "name": name,
                 "description": description,
                 "rows": sizes[name],
-                "needs": _needs(sizes[name], name in weak),
+                "needs": _needs(sizes[name], name in weak) if name in taught else "no examples",
             }
             for name, description in labels.classes.items()
         ],
@@ -50,16 +57,29 @@ def overview(session: Session, filler: Filler) -> Json:
         "last_step": _last_step(session, filler) if session.steps else None,
         "slips": [table.rows[text].key for text in finding.slips(session)],
         "proposals": _proposals(session),
-        "review": len(session.to_review()),
-        "split": split if labels.to_split else None,
-        "quality": asdict(filler.quality() or _quality(session)),
+        "review": len(filler.output.to_review()),
+        "split": _split(session),
+        "quality": asdict(judged),
+        "advice": asdict(next_step(session, filler, judged, sample)),
+        "can_fill": len(taught) >= 2,
         "activity": "" if is_paused else session.learner.activity,
         "problem": session.worker.problem or session.learner.setback,
         "filling": filling,
     }
 
 
-def whole_row(session: Session, row: Row | None, queue: Queue = "new") -> Json | None:
+def next_row(session: Session, filler: Filler, queue: Queue) -> Row | None:
+    if queue == "new":
+        return session.next_row()
+    with session.lock:
+        to_split = [row.text for row in session.labels.to_split]
+        texts = filler.output.to_review() if queue == "review" else to_split
+        return session.table.rows[texts[0]] if texts else None
+
+
+def whole_row(
+    session: Session, filler: Filler, row: Row | None, queue: Queue = "new"
+) -> Json | None:
     if row is None:
         return None
     return {
@@ -68,7 +88,7 @@ def whole_row(session: Session, row: Row | None, queue: Queue = "new") -> Json |
         "fields": row.fields,
         "others": row.others,
         "labels": session.labels.known.get(row.text),
-        "guess": _guess(session, row.text, queue),
+        "guess": _guess(session, filler, row.text, queue),
         "looks_like": finding.slips(session).get(row.text),
     }
 
@@ -89,15 +109,29 @@ def listed_rows(session: Session, texts: list[Text], most: int) -> Json:
     return {"rows": listed, "total": len(texts)}
 
 
+def _column(session: Session) -> str:
+    """Its name, unless that says nothing."""
+    first, *others = session.table.labelling.label_names
+    return "" if others or folded(first) == LABEL else first
+
+
+def _split(session: Session) -> Json | None:
+    if not (rows := session.labels.to_split):
+        return None
+    text, name, _ = rows[0]
+    to = [row.to for row in rows if (row.text, row.name) == (text, name)]
+    return {"name": name, "to": to, "rows": len({(row.text, row.name) for row in rows})}
+
+
 def _proposals(session: Session) -> Json | None:
     proposals = session.proposals
-    if any(step.action == "accept" for step in session.steps if proposals.found):
+    if not (session.wants_proposals and proposals.status):
         return None
-    if not proposals.status or len(session.labels.answered) >= ANSWERS_WITHOUT_PROPOSALS:
-        return None
+    draft = proposals.draft
     classes = [
         {
             "name": proposal.name,
+            "chosen_name": draft.get(proposal.name),
             "share": proposal.share,
             "description": proposal.description,
             "examples": [_excerpt((text,)) for text in proposal.examples[:SHOWN_EXAMPLES]],
@@ -112,7 +146,7 @@ def _excerpt(text: Text) -> str:
     return whole if len(whole) <= EXCERPT_CHARACTERS else f"{whole[:EXCERPT_CHARACTERS]}…"
 
 
-def _guess(session: Session, text: Text, queue: Queue) -> Json | None:
+def _guess(session: Session, filler: Filler, text: Text, queue: Queue) -> Json | None:
     advice, guess, ranked = session.learner.advice, None, []
     if advice and text in advice.indices:
         answer = advice.predictions[[advice.indices[text]]]
@@ -120,7 +154,7 @@ def _guess(session: Session, text: Text, queue: Queue) -> Json | None:
         guess = Guess(names, answer.confidences()[0])
         ranked = [advice.names[index] for index in answer.ranked(len(advice.names))[0]]
     if queue == "review" or guess is None:
-        guess = session.marked.get(text, guess)
+        guess = filler.output.guess_for(text) or guess
     # A class may have been renamed or removed since the guess was made.
     if guess is None or not session.labels.classes.keys() >= set(guess.labels):
         return None
@@ -137,16 +171,16 @@ def _needs(rows: int, is_weak: bool) -> str:
 
 def _quality(session: Session) -> quality.Quality:
     if advice := session.learner.advice:
-        return quality.while_labelling(advice, session.is_settled)
+        return quality.while_labelling(advice)
     if len(session.labels.sizes()) < 2:
-        return quality.Quality(lines=["It has learnt nothing yet. It needs rows of two classes."])
+        return quality.Quality(lines=["It has learnt nothing yet."])
     labelled = counted(len(session.labels.known), "label")
-    return quality.Quality(lines=[f"It has yet to catch up with your {labelled}."], advice="")
+    return quality.Quality(lines=[f"It has yet to catch up with your {labelled}."])
 
 
 def _last_step(session: Session, filler: Filler) -> str:
     step = session.steps[-1]
-    text = session.table.text_like(step.text) if step.text else None
+    text = session.table.text_like(step.text)
     row = f"row {session.table.rows[text].number}" if text else "a row that the table now lacks"
     if session.last_step_merged:
         return f"Merged “{step.name}” into “{step.to}”"

@@ -2,61 +2,17 @@
 // is marked, and a click saves what was clicked.
 
 import { bringRowIntoView, isRowInView } from "./card.js";
-import { ask, className, element, find } from "./common.js";
-import { matches, numbered } from "./matching.js";
-import { act, allowTimeToRead, askAbout, askForNext, isTooSoon, moveTo, page, redraw, watch } from "./state.js";
-import { keyCap } from "./words.js";
-
-// With more classes than this, the likeliest are listed first. Their numbers stay the same.
-const MOST_IN_FIXED_ORDER = 20;
-
-export const box = find("#typed");
-// The digit on the key that gave each character, for keyboards such as the French and the Czech.
-export const digitOnKey = new Map();
-// The name of the choice that the user has moved the mark to.
-let movedTo = null;
-// With several labels a row: those chosen so far.
-let ticked = new Set();
-
-const typed = () => box.value.trim();
-export const hasDraft = () => Boolean(box.value) || movedTo !== null;
-
-// The choices to list, and the marked one.
-function choices() {
-  const { row, view } = page;
-  let listed = numbered(view.classes), sure;
-  const ranked = row?.guess?.ranked ?? [];
-  const rank = own => (ranked.includes(own.name) ? ranked.indexOf(own.name) : ranked.length);
-  if (listed.length > MOST_IN_FIXED_ORDER) listed.sort((a, b) => rank(a) - rank(b));
-  if (typed()) {
-    const digits = [...typed()].map(character => digitOnKey.get(character) ?? character).join("");
-    const found = matches(listed, typed(), digits.normalize("NFKC"));
-    ({ listed, sure } = found);
-    if (found.isNew && !view.has_fixed_classes) listed.push({ name: typed(), isNew: true });
-    if (!view.classes.length) [sure] = listed;
-  } else if (!view.multi_label) {
-    sure = listed.find(own => own.name === (row?.labels ?? row?.guess?.labels)?.[0]);
-  }
-  return { listed, marked: listed.find(own => own.name === movedTo) ?? sure };
-}
-
-export function clearDraft() {
-  box.value = "";
-  movedTo = null;
-  redraw();
-}
-
-export function focusBox() {
-  // On a touch screen, the focus would bring up a keyboard that covers the classes.
-  if (!matchMedia("(hover: none)").matches) box.focus({ preventScroll: true });
-}
+import "./choices.js";
+import { ask, find } from "./common.js";
+import { choices, clearTyping, draft, hasTyping, setTicks, ticked, toSave, typed, undoDraft } from "./draft.js";
+import { box, isTouchScreen, returnFocus } from "./focus.js";
+import { act, allowTimeToRead, askAbout, askForNext, isBusy, isTooSoon, moveTo, page, redraw, watch } from "./state.js";
 
 function show(view) {
-  const left = view.queue && view.queue !== page.queue && page.queue;
+  const hasLeftReview = page.queue === "review" && view.queue === "new";
   moveTo(view);
-  if (left === "review" && !view.review) say("That was the last row to review. Fill again to learn from your answers.");
+  if (hasLeftReview && !view.review) say("That was the last row to review.");
   bringRowIntoView();
-  focusBox();
 }
 
 function say(words) {
@@ -64,32 +20,39 @@ function say(words) {
 }
 
 export function open(row) {
-  clearDraft();
+  clearTyping();
   act(async () => show(await askAbout(row)));
 }
 
 export async function enterQueue(queue) {
-  clearDraft();
+  clearTyping();
   show(await askForNext(queue));
 }
 
 function send(route, body) {
-  const [{ row, queue }, draft] = [page, box.value];
-  clearDraft();
+  const [{ row, queue }, typing] = [page, box.value];
+  clearTyping();
   act(async () => {
     try {
       show(await ask(route, { row: row.key, queue, ...body }));
     } catch (error) {
-      box.value ||= draft;
+      box.value ||= typing;
       redraw();
       throw error;
     }
   });
 }
 
+// An answer that does not count leaves nothing behind, or typing it again would double it.
+function dropAnswer() {
+  const isAskingToAdd = draft.movedTo === typed();
+  if (!isAskingToAdd) clearTyping();
+  if (!isBusy()) say("That came too soon to count. Read the row, and answer again.");
+}
+
 function isUnread(event) {
   if (!isTooSoon(event)) return false;
-  if (find("main").ariaBusy !== "true") say("That came too soon to count. Read the row, and press again.");
+  dropAnswer();
   return true;
 }
 
@@ -97,129 +60,86 @@ function save(labels, event, added) {
   if (!isUnread(event)) send("api/label", { labels, was: page.row.labels, new: added });
 }
 
-function choose({ name, isNew }, event) {
+function choose(chosen, event) {
+  const [{ name, isNew, isNone }] = chosen;
+  if (isNone) return save([], event);
   if (!page.view.multi_label) return isNew ? save([], event, name) : save([name], event);
   if (event.detail > 1 || (isNew && isUnread(event))) return;
-  if (!isNew && !ticked.delete(name)) ticked.add(name);
-  clearDraft();
+  if (isBusy()) return dropAnswer();
   if (isNew) {
+    clearTyping();
     act(async () => {
-      ticked.add((await ask("api/add", { name })).name);
+      const added = await ask("api/add", { name });
       moveTo(await askAbout(page.row));
+      setTicks([...ticked(), added.name]);
     });
+  } else if (chosen.length === 1 && ticked().includes(name)) {
+    setTicks(ticked().filter(other => other !== name));
+  } else {
+    setTicks([...ticked(), ...chosen.map(choice => choice.name)]);
   }
+}
+
+// A class is never made on one press, since its name may be a typing mistake.
+function askWhetherToAdd() {
+  draft.movedTo = typed();
+  allowTimeToRead();
+  redraw();
+  const how = isTouchScreen() ? "Tap it to add it, or tap another." : "Press Enter again to add it, or pick another with the arrow keys.";
+  say(`There is no class “${typed()}” yet. ${how}`);
 }
 
 // What Enter and the Save button do.
 export function confirm(event) {
   if (!page.row) return;
   const { listed, marked } = choices();
-  if (event.type === "keydown" && !hasDraft() && !isRowInView()) {
+  if (event.type === "keydown" && !hasTyping() && !isRowInView()) {
     bringRowIntoView();
     allowTimeToRead();
-  } else if (marked) {
+  } else if (marked.length) {
     choose(marked, event);
+  } else if (isBusy()) {
+    dropAnswer();
   } else if (listed.at(-1)?.isNew) {
-    // A class is never made on one press, since its name may be a typing mistake.
-    movedTo = typed();
-    allowTimeToRead();
-    redraw();
-    say(`There is no class “${typed()}” yet. Press Enter again to add it, or pick another with the arrow keys.`);
-  } else if (page.view.multi_label && !typed()) {
-    save([...ticked], event);
+    askWhetherToAdd();
+  } else if (typed()) {
+    say(`“${typed()}” does not name a class that is listed.`);
+  } else if (page.view.multi_label) {
+    save(toSave(), event);
   }
 }
 
-export function moveMark(step) {
-  const { listed, marked } = choices();
-  const from = marked ? listed.indexOf(marked) : Math.max(-step, 0) - 1;
-  movedTo = listed.at((from + step) % listed.length)?.name ?? null;
-  redraw();
-  find("#choices .marked")?.scrollIntoView({ block: "nearest" });
-}
-
-// Keeps a tick on a class that gets another name.
-export function followRename(name, to) {
-  if (ticked.delete(name)) ticked.add(to);
-}
-
-function option(choice, index, isMarked) {
-  const { name, description, number, isNew } = choice;
-  const words = element("span", {}, ...(isNew ? ["New class “", className(name), "”"] : [className(name)]));
-  if (description) words.append(element("small", { dir: "auto" }, description));
-  const made = element("div", { id: `choice-${index}`, role: "option", onclick: event => choose(choice, event) });
-  if (number && !name.match(`^${number}\\b`)) made.append(keyCap(number));
-  made.append(words);
-  made.classList.toggle("new", Boolean(isNew));
-  made.classList.toggle("marked", isMarked);
-  if (page.view.multi_label) made.ariaChecked = String(ticked.has(name));
-  else made.ariaSelected = String(isMarked);
-  return made;
-}
-
-function saveWords(listed, marked) {
-  const { multi_label: several } = page.view;
-  if (marked?.isNew) return `Add “${marked.name}” and ${several ? "tick it" : "save"}`;
-  if (marked && several) return `${ticked.has(marked.name) ? "Untick" : "Tick"} “${marked.name}”`;
-  if (marked) return `${page.row?.labels?.[0] === marked.name ? "Keep" : "Save"} “${marked.name}”`;
-  if (listed.at(-1)?.isNew) return "Add a class…";
-  if (!several || typed()) return "";
-  return ticked.size ? `Save ${[...ticked].map(name => `“${name}”`).join(", ")}` : "Save as none of these";
-}
-
-function drawChoices(view) {
-  const { listed, marked } = choices();
-  find("#choices").replaceChildren(...listed.map((own, index) => option(own, index, own === marked)));
-  box.setAttribute("aria-activedescendant", find("#choices .marked")?.id ?? "");
-  const words = saveWords(listed, marked);
-  find("#save span").textContent = words || "Save";
-  find("#save").disabled = !words;
-  find("#answering").hidden = find("#save").hidden = find("#skip").hidden = !page.row;
-  find("#clear").hidden = !page.row?.labels;
-  find("#tick-guess").hidden = !view.multi_label || !page.row?.guess?.labels.length;
-  find("#typed-label").textContent = view.classes.length
-    ? "Type a class or its number and press Enter, or click a class"
-    : "What kind of text is this? Type a name for its class, and press Enter";
+function undoLastStep() {
+  act(async () => {
+    const undone = page.view.last_step;
+    const view = await ask("api/undo", { steps: page.view.steps, queue: page.queue });
+    show(view.row ? view : await askAbout(page.row));
+    say(`Undone: ${undone}.`);
+  });
 }
 
 box.oninput = () => {
-  movedTo = null;
+  draft.movedTo = null;
   redraw();
 };
 // A click on a class leaves the focus where it is.
 find("#choices").onmousedown = event => event.preventDefault();
-find("#choices").onclick = focusBox;
-find("#save").onclick = event => {
-  confirm(event);
-  focusBox();
+find("#choices").onclick = event => {
+  const choice = event.target.closest("[role=option]")?.choice;
+  if (choice) choose([choice], event);
 };
-find("#tick-guess").onclick = () => {
-  ticked = new Set(page.row.guess.labels);
-  clearDraft();
-  focusBox();
-};
+find("#save").onclick = confirm;
+find("#tick-guess").onclick = () => setTicks(page.row.guess.labels);
 find("#skip").onclick = event => isUnread(event) || send("api/skip");
 find("#clear").onclick = () => send("api/clear");
 find("#leave-queue").onclick = () => act(() => enterQueue("new"));
-find("#undo").onclick = () => act(async () => {
-  const undone = page.view.last_step;
-  const view = await ask("api/undo", { steps: page.view.steps, queue: page.queue });
-  clearDraft();
-  show(view.row ? view : await askAbout(page.row));
-  say(`Undone: ${undone}.`);
-});
+find("#undo").onclick = () => undoDraft() || undoLastStep();
+find("#why").onclick = event => event.target.closest("button") && open(event.target.closest("button").row);
+// Ticks need no word from the server, but the rule for the focus holds for them too.
+find("#card").addEventListener("click", event => event.composedPath().some(part => part.matches?.("button, #choices")) && returnFocus());
 
-const names = view => view.classes.map(own => [own.name, own.description]);
-watch(() => [page.row?.key, page.row?.labels], () => {
-  ticked = new Set(page.row?.labels);
-  movedTo = null;
+watch(view => [view.classes.map(({ name, description }) => [name, description]), page.row?.labels, page.row?.guess?.labels], allowTimeToRead);
+watch(view => [view.steps, box.value, draft], view => {
+  find("#undo").disabled = !view.steps && !hasTyping() && !draft.ticks.length;
 });
-watch(view => [names(view), page.row?.guess?.labels], view => {
-  ticked = new Set([...ticked].filter(name => view.classes.some(own => own.name === name)));
-  allowTimeToRead();
-});
-watch(view => [names(view), page.row, box.value, movedTo, [...ticked]], drawChoices);
-watch(view => [view.steps, view.last_step], view => {
-  find("#undo").disabled = !view.steps;
-  say(view.last_step ? `${view.last_step}.` : "");
-});
+watch(view => [view.steps, view.last_step], view => say(view.last_step ? `${view.last_step}.` : ""));

@@ -8,6 +8,7 @@ import { directionOf, tags } from "./words.js";
 const WHY_MILLISECONDS = 600;
 
 const fields = find("#fields");
+let askingWhy = new AbortController();
 
 export function isRowInView() {
   const { top } = fields.getBoundingClientRect();
@@ -27,7 +28,7 @@ export function scrollText(pages) {
 function drawText() {
   const { row } = page;
   find("#place").textContent = row ? `Row ${row.number}` : "";
-  const texts = row?.fields ?? [["", "Every row is labelled or skipped. Now fill in the table."]];
+  const texts = row?.fields ?? [["", "Every row is labelled or skipped."]];
   fields.replaceChildren(...texts.filter(([, text]) => text.trim()).flatMap(([name, text]) => [
     texts.length > 1 ? element("h3", {}, name) : "",
     element("p", { className: "text", dir: directionOf(text) }, text.trim().replace(/\n\s*\n/g, "\n\n")),
@@ -56,15 +57,17 @@ function drawGuess() {
 function drawWhy() {
   const { row } = page, why = find("#why");
   why.replaceChildren();
+  askingWhy.abort();
+  const { signal } = askingWhy = new AbortController();
   setTimeout(async () => {
-    if (!row?.guess || row.key !== page.row?.key) return;
+    if (!row?.guess || signal.aborted) return;
     const asked = new URLSearchParams([["row", row.key], ...row.guess.labels.map(name => ["guess", name])]);
-    const { key_words: words, similar } = await ask(`api/why?${asked}`).catch(() => ({}));
-    if (row.key !== page.row?.key) return;
+    const { key_words: words, similar } = await ask(`api/why?${asked}`, undefined, signal).catch(() => ({}));
+    if (signal.aborted) return;
     why.replaceChildren(
       words?.length ? element("p", {}, "Key words: ", element("bdi", {}, words.join(", "))) : "",
       similar?.labels ? element("p", { title: similar.excerpt },
-        `Most like row ${similar.number}, labelled `, ...tags(similar.labels), ": ", element("bdi", {}, similar.excerpt)) : "",
+        "Most like ", element("button", { className: "plain", row: similar }, `row ${similar.number}`), ", labelled ", ...tags(similar.labels), ": ", element("bdi", {}, similar.excerpt)) : "",
     );
   }, WHY_MILLISECONDS);
 }
@@ -73,13 +76,14 @@ function drawQueue({ review, split }) {
   let words = "";
   if (page.queue === "review") words = `Reviewing the least sure rows first. ${counted(review, "row")} to go.`;
   if (page.queue === "split" && split) {
-    words = `Does this row stay “${split.name}”, or is it “${split.to}”? ${counted(split.rows, "row")} to go.`;
+    const others = split.to.map(name => `“${name}”`).join(" or ");
+    words = `Does this row stay “${split.name}”, or is it ${others}? ${counted(split.rows, "row")} to go.`;
   }
   find("#queue").hidden = !words;
   find("#queue span").textContent = words;
 }
 
-addEventListener("resize", drawScrollHint);
+new ResizeObserver(drawScrollHint).observe(fields);
 watch(() => [page.row?.key], drawText);
 watch(() => [page.row?.key, page.row?.labels, page.row?.guess, page.row?.looks_like], drawGuess);
 watch(() => [page.row?.key, page.row?.guess?.labels], drawWhy);

@@ -1,7 +1,8 @@
 // Adding, renaming, describing, merging, splitting and removing classes.
 
-import { enterQueue, followRename } from "./answer.js";
+import { enterQueue } from "./answer.js";
 import { ask, counted, find } from "./common.js";
+import { followRename } from "./draft.js";
 import { act, askAbout, moveTo, page, watch } from "./state.js";
 
 // By class name. Each is kept from one drawing to the next, with whatever is typed in it.
@@ -58,7 +59,7 @@ class Editor {
   drawButton() {
     const { title, description, change } = this.controls;
     const typed = title.value.trim().toLowerCase();
-    const merges = page.view.classes.some(own => own.name !== this.name && own.name.toLowerCase() === typed);
+    const merges = page.view.classes.some(entry => entry.name !== this.name && entry.name.toLowerCase() === typed);
     change.textContent = title.value === this.name ? "Save" : merges ? "Merge" : "Rename";
     change.hidden = title.value === this.name && description.value.trim() === this.description;
   }
@@ -80,24 +81,21 @@ class Editor {
 function drawEditors(view) {
   const list = find("#class-rows");
   for (const [name, editor] of editors) {
-    if (view.classes.some(own => own.name === name)) continue;
-    // With the focus on nothing, the next Enter would answer the row on the card.
-    if (editor.element.contains(document.activeElement)) find("#added").focus({ preventScroll: true });
+    if (view.classes.some(entry => entry.name === name)) continue;
     editor.element.remove();
     editors.delete(name);
   }
-  view.classes.forEach((own, index) => {
-    if (!editors.has(own.name)) editors.set(own.name, new Editor(own.name));
-    const editor = editors.get(own.name);
+  view.classes.forEach((entry, index) => {
+    if (!editors.has(entry.name)) editors.set(entry.name, new Editor(entry.name));
+    const editor = editors.get(entry.name);
     if (list.children[index] !== editor.element) list.insertBefore(editor.element, list.children[index] ?? null);
-    editor.draw(own, view.has_fixed_classes);
+    editor.draw(entry, view.has_fixed_classes);
   });
   find("#adding").hidden = view.has_fixed_classes;
 }
 
 onSubmit(find("#adding"), find("#adding .caution"), async () => {
-  if (!find("#added").value) return;
-  await ask("api/add", { name: find("#added").value });
+  for (const name of find("#added").value.split(";").filter(part => part.trim())) await ask("api/add", { name });
   find("#adding").reset();
 });
 

@@ -1,8 +1,11 @@
 // The keyboard. No letter or digit is a shortcut: wherever the focus is, they go to the answer box.
 
-import { box, clearDraft, confirm, digitOnKey, hasDraft, moveMark } from "./answer.js";
+import { confirm } from "./answer.js";
 import { bringRowIntoView, scrollText } from "./card.js";
+import { moveMark } from "./choices.js";
 import { find } from "./common.js";
+import { clearTyping, digitOnKey } from "./draft.js";
+import { box } from "./focus.js";
 import { page } from "./state.js";
 import { keyCap } from "./words.js";
 
@@ -22,29 +25,28 @@ function onShortcut(event, isInOtherField) {
   // In the other fields, Ctrl+Z undoes typing, as it does everywhere.
   if (shortcut === "Z" && isInOtherField && event.target.value) return;
   event.preventDefault();
-  if (shortcut === "Z" && hasDraft()) clearDraft();
-  else if (!event.repeat && !find(BUTTONS[shortcut]).hidden) find(BUTTONS[shortcut]).click();
+  if (!event.repeat && !find(BUTTONS[shortcut]).hidden) find(BUTTONS[shortcut]).click();
   if (shortcut === "K") find("#query").focus();
 }
 
 function onAnswerKey(event) {
   const { key, target } = event;
-  const isControl = target.matches("button, a");
-  const isSideways = !box.value && { ArrowRight: 1, ArrowLeft: -1 }[key];
-  const step = { ArrowDown: 1, ArrowUp: -1 }[key] ?? isSideways;
+  const isControl = target.matches("button, a, summary");
+  const across = (!box.value && { ArrowRight: 1, ArrowLeft: -1 }[key]) || 0;
+  const down = { ArrowDown: 1, ArrowUp: -1 }[key] ?? 0;
   if (key === "Enter" && !isControl) {
     event.preventDefault();
     confirm(event);
-  } else if (step && target !== find("#fields")) {
+  } else if ((across || down) && target !== find("#fields")) {
     event.preventDefault();
     box.focus({ preventScroll: true });
-    moveMark(step);
+    moveMark(across, down);
   } else if (key === "PageDown" || key === "PageUp") {
     if (scrollText(key === "PageDown" ? 1 : -1)) event.preventDefault();
   } else if (key !== " " && ([...key].length === 1 || key === "Dead" || key === "Process")) {
     if (/^Digit\d$/.test(event.code) && !/\d/.test(key)) digitOnKey.set(key, event.code.at(-1));
     else digitOnKey.delete(key);
-    if (target !== box) bringRowIntoView();
+    bringRowIntoView();
     box.focus();
   }
 }
@@ -56,7 +58,7 @@ document.onkeydown = event => {
   if (event.key === "Enter" && event.repeat) {
     event.preventDefault();
   } else if (event.key === "Escape") {
-    if (!isInOtherField) clearDraft();
+    if (!isInOtherField) clearTyping();
     bringRowIntoView();
     box.focus({ preventScroll: true });
   } else if ((event.ctrlKey || event.metaKey) && !event.altKey) {

@@ -90,6 +90,6 @@ find("#search").onsubmit = event => {
 find("#like").onclick = () => page.row && searchFor({ row: page.row });
 find("#which").onchange = () => showLabelled(LABELLED_ROWS);
 
-watch(view => view.classes.map(own => own.name), drawFilter);
+watch(view => view.classes.map(entry => entry.name), drawFilter);
 watch(view => [view.steps, view.slips, find("#labelled").hidden], () => showLabelled(labelledRows));
 watch(view => view.steps, () => drawFound().catch(complain));

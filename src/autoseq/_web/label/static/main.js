@@ -1,6 +1,7 @@
-import { focusBox } from "./answer.js";
+import "./answer.js";
 import "./classes.js";
 import { find } from "./common.js";
+import { returnFocus } from "./focus.js";
 import "./keys.js";
 import "./lists.js";
 import "./progress.js";
@@ -19,4 +20,4 @@ for (const tab of tabs) {
 }
 
 await keepPolling();
-focusBox();
+returnFocus();

@@ -1,6 +1,6 @@
 // How far the work has come, and the buttons that fill the table and review it.
 
-import { enterQueue, focusBox } from "./answer.js";
+import { enterQueue } from "./answer.js";
 import { ask, className, counted, element, find } from "./common.js";
 import { act, askAbout, moveTo, page, watch } from "./state.js";
 import { paragraph } from "./words.js";
@@ -9,7 +9,7 @@ const MOST_NAMED = 6;
 
 function drawCounts(view) {
   document.title = `Label ${view.table}`;
-  find("#table").textContent = view.table;
+  find("#table").textContent = view.column ? `“${view.column}” in ${view.table}` : view.table;
   find("#count").textContent = `${view.labelled.toLocaleString("en")} of ${counted(view.rows, "text")} labelled`;
   find("#stored").textContent = `Each label is saved at once, in ${view.stored_in} beside the output. Your table is never changed.`;
 }
@@ -17,34 +17,31 @@ function drawCounts(view) {
 function drawQuality({ quality }) {
   find("#score").textContent = quality.score;
   find("#quality").replaceChildren(...quality.lines.map(line => paragraph(line)));
-  find("#advice").textContent = quality.advice;
 }
 
 function drawClassNotes(view) {
-  const titles = { "often missed": "Often missed: ", "few examples": "Few examples so far: " };
+  const titles = { "often missed": "Often missed: ", "few examples": "Few examples so far: ", "no examples": "Never guessed, until you label a row or describe it: " };
   const notes = Object.entries(titles).flatMap(([need, title]) => {
-    const weak = view.classes.filter(own => own.needs === need);
-    const named = weak.slice(0, MOST_NAMED).flatMap(own => [", ", className(own.name)]).slice(1);
+    const weak = view.classes.filter(entry => entry.needs === need);
+    const named = weak.slice(0, MOST_NAMED).flatMap(entry => [", ", className(entry.name)]).slice(1);
     const rest = weak.length > MOST_NAMED ? ` and ${weak.length - MOST_NAMED} more` : "";
     return weak.length ? [element("p", {}, element("b", {}, title), ...named, rest, ".")] : [];
   });
-  if (view.split && page.queue !== "split") {
-    const onclick = () => act(() => enterQueue("split"));
-    const words = `Go on splitting “${view.split.name}” (${counted(view.split.rows, "row")} left)`;
-    notes.push(element("p", {}, element("button", { className: "plain", onclick }, words)));
-  }
   find("#weak").replaceChildren(...notes);
 }
 
-function drawButtons({ filling, review, classes }) {
+// The server gives the one piece of advice, and names the button that follows it.
+function drawAdvice({ advice, filling, review, split, can_fill: canFill }) {
   const isRunning = filling.status === "running";
-  const isReviewNext = review > 0 && !filling.stale;
+  find("#advice").textContent = advice.words;
+  for (const button of ["go-on-splitting", "review", "fill"]) {
+    find(`#${button}`).classList.toggle("main", advice.button === button);
+  }
+  find("#go-on-splitting").hidden = !split || page.queue === "split";
   find("#fill").textContent = filling.has_output ? "Fill again" : "Fill in the rest";
-  find("#fill").disabled = isRunning || classes.length < 2;
-  find("#fill").classList.toggle("main", !filling.has_output || Boolean(filling.stale));
+  find("#fill").disabled = isRunning || !canFill;
   find("#review").textContent = `Review ${counted(review, "row")}`;
   find("#review").hidden = !review || isRunning || page.queue === "review";
-  find("#review").classList.toggle("main", isReviewNext);
   find("#fill-progress").hidden = !isRunning;
   find("#fill-count").hidden = !isRunning || !filling.count;
   find("#fill-count").textContent = filling.count;
@@ -75,14 +72,14 @@ function drawDestination({ filling, output, model }) {
 find("#fill").onclick = () => act(async () => {
   await ask("api/fill", {});
   moveTo(await askAbout(page.row));
-  focusBox();
 }, find("#fill-problem"));
+find("#go-on-splitting").onclick = () => act(() => enterQueue("split"), find("#fill-problem"));
 find("#review").onclick = () => act(() => enterQueue("review"), find("#fill-problem"));
 
 watch(view => [view.table, view.labelled, view.rows], drawCounts);
 watch(view => view.quality, drawQuality);
-watch(view => [view.classes, view.split, page.queue], drawClassNotes);
-watch(view => [view.filling, view.review, view.classes.length, page.queue], drawButtons);
+watch(view => view.classes, drawClassNotes);
+watch(view => [view.advice, view.filling, view.review, view.split, view.can_fill, page.queue], drawAdvice);
 watch(({ filling }) => ({ ...filling, share: 0, count: "" }), drawOutcome);
 watch(view => [view.filling.has_output, view.output], drawDestination);
 watch(view => [view.activity, view.problem], view => {

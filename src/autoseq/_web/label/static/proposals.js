@@ -5,15 +5,16 @@ import { ask, element, find, percent } from "./common.js";
 import { act, page, watch } from "./state.js";
 import { directionOf, paragraph } from "./words.js";
 
+const DRAFT_MILLISECONDS = 300;
+
+let drafting;
 const form = find("#proposals");
 const [list, problem] = form.children;
 const [accept, dropAll] = form.querySelectorAll("button");
 
-function proposal({ name, share, description, examples }) {
-  const keep = element("input", { type: "checkbox", checked: true, ariaLabel: `Keep ${name}` });
-  const title = element("input", { value: name, name, dir: "auto", autocomplete: "off", ariaLabel: `Name for ${name}` });
-  // Enter after a new name would accept the other proposals unread.
-  title.onkeydown = event => event.key === "Enter" && event.preventDefault();
+function proposal({ name, chosen_name: chosenName, share, description, examples }) {
+  const keep = element("input", { type: "checkbox", checked: chosenName !== null, ariaLabel: `Keep ${name}` });
+  const title = element("input", { value: chosenName ?? name, name, dir: "auto", autocomplete: "off", ariaLabel: `Name for ${name}` });
   return element("div", { className: "item" },
     element("div", { className: "buttons line" }, keep, title, element("span", { className: "soft small" }, `${percent(share)} of rows`)),
     paragraph(description, "small"),
@@ -28,6 +29,7 @@ function drawButton() {
 }
 
 function send(names) {
+  clearTimeout(drafting);
   act(async () => {
     if (!page.view.proposals) return;
     await ask("api/accept", { names: Object.fromEntries(names) });
@@ -35,14 +37,27 @@ function send(names) {
   }, problem);
 }
 
-form.oninput = drawButton;
+// Enter after a new name would accept the other proposals unread, so it goes to the next name.
+list.onkeydown = event => {
+  if (event.key !== "Enter" || event.isComposing) return;
+  event.preventDefault();
+  event.stopPropagation();
+  (event.target.closest(".item").nextElementSibling?.querySelector("[name]") ?? accept).focus();
+};
+// The server keeps the names and ticks, for an undo or a restart.
+form.oninput = () => {
+  drawButton();
+  clearTimeout(drafting);
+  drafting = setTimeout(() => ask("api/draft", { names: Object.fromEntries(kept()) }).catch(() => {}), DRAFT_MILLISECONDS);
+};
 form.onsubmit = event => {
   event.preventDefault();
   send(kept());
 };
 dropAll.onclick = () => send([]);
 
-watch(view => view.proposals, ({ proposals }) => {
+// Not drawn again for a draft, which the user may still be typing.
+watch(({ proposals }) => [proposals?.status, proposals?.classes.map(({ name }) => name)], ({ proposals }) => {
   find("#proposing").hidden = !proposals;
   find("#proposals-status").textContent = proposals?.status ?? "";
   form.hidden = !proposals?.classes.length;

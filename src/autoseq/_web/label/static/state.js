@@ -1,6 +1,7 @@
 // What the server last said, and the one way to ask it for a change.
 
 import { NoAnswer, ask, find } from "./common.js";
+import { returnFocus } from "./focus.js";
 
 const POLL_MILLISECONDS = 1000;
 // Nobody reads a row this fast, and the second press of a double press comes sooner.
@@ -38,9 +39,11 @@ export function allowTimeToRead() {
   changedAt = performance.now();
 }
 
+export const isBusy = () => waitingActions > 0;
+
 // A press that comes too soon starts the wait again, so that drumming on a key saves nothing.
 export function isTooSoon(event) {
-  const tooSoon = waitingActions > 0 || event.detail > 1 || event.timeStamp - changedAt < READING_MILLISECONDS;
+  const tooSoon = isBusy() || event.detail > 1 || event.timeStamp - changedAt < READING_MILLISECONDS;
   if (tooSoon) allowTimeToRead();
   return tooSoon;
 }
@@ -66,14 +69,17 @@ async function poll() {
   if (asked !== turn) return;
   if (view.row?.key !== page.row?.key || !page.view) return moveTo(view);
   // A guess stays as it was first shown, since the user may be about to accept it.
-  const names = view.classes.map(own => own.name);
+  const names = view.classes.map(({ name }) => name);
   if (view.row && !page.row.guess?.labels.every(name => names.includes(name))) page.row.guess = view.row.guess;
+  // A label that was changed in the output shows at once.
+  if (view.row) page.row.labels = view.row.labels;
   page.view = view;
   redraw();
 }
 
 // Runs `work` after any earlier action, and shows its error in the element `problem`.
 export function act(work, problem = find("#problem")) {
+  const focused = document.activeElement;
   waitingActions += 1;
   turn += 1;
   find("main").ariaBusy = "true";
@@ -81,6 +87,7 @@ export function act(work, problem = find("#problem")) {
     problem.textContent = find("#problem").textContent = "";
     try {
       await work();
+      returnFocus(focused);
     } catch (error) {
       const isLost = error instanceof NoAnswer;
       if (isLost) lostIn = problem;
