@@ -8,11 +8,10 @@ import pytest
 
 from autoseq import AutoSeqError
 from autoseq._cli.display import as_argument
-from autoseq._data.multi_label_cells import folded_set
+from autoseq._data.multi_label_cells import split_cells
 from autoseq._data.placeholders import find_placeholders
 from autoseq._data.source import Source
 from autoseq._tables import origin
-from autoseq._tables.conventions import list_separator
 from autoseq._tables.editing.edits import Highlight
 from autoseq._tables.write_back import RowEdit, check_write_back, write_back
 from sheets import cells_of, saved, workbook
@@ -54,7 +53,7 @@ def test_lists_of_codes_are_no_decimals(tmp_path):
 def test_several_labels(table, name, given, labels, written):
     path = table(name, text=["late", "wet", "torn"], label=[given, "fee", None])
     assert last_row_after(path, [labels], {1: labels}) == ["torn", written, written]
-    assert folded_set(written, list_separator(Source(path).open(), 1)) == set(labels)
+    assert split_cells([written], labels, str) == [labels]
 
 
 @pytest.mark.parametrize(
@@ -138,11 +137,14 @@ LISTS, BOXES = [["a", "b"], [], ["a"], ["b"]], [(True, False), (False, False), (
         ([*BOXES, *[(False, False)] * 5], range(4, 9)),
     ],
 )
-def test_placeholders_are_open_until_the_table_has_a_blank(tmp_path, labels, open_rows):
+def test_placeholders_are_open_unless_the_table_has_a_blank_or_uses_them(
+    tmp_path, labels, open_rows
+):
     assert placeholders(tmp_path, labels).rows == set(open_rows)
     blank = (None, None) if isinstance(labels[0], tuple) else None
     assert not placeholders(tmp_path, [*labels, blank]).rows
-    assert not placeholders(tmp_path, labels, answered={1}).rows
+    assert not placeholders(tmp_path, labels, answered=range(1, 20)).rows
+    assert placeholders(tmp_path, labels, answered={1}).rows == set(open_rows)
 
 
 @pytest.mark.parametrize(

@@ -99,7 +99,7 @@ def test_a_frame_loses_the_rows_that_prodigy_rejected():
             "answer": ["accept", "accept", "reject", "ignore", None],
         }
     )
-    with pytest.warns(AutoSeqWarning, match="2 rows whose label was not accepted"):
+    with pytest.warns(AutoSeqWarning, match="2 rows that the column 'answer' marks"):
         texts, labels, unlabelled = split_labels(frame, None)
     assert (list(texts["text"]), labels) == (["a late box", "a torn box"], ["a", "b"])
     assert unlabelled.empty
@@ -107,8 +107,8 @@ def test_a_frame_loses_the_rows_that_prodigy_rejected():
 
 @pytest.mark.parametrize(("code", "top"), [(99, 5), (9, 5), (-1, 5), (-99, 10), (999, 100)])
 def test_a_code_for_no_answer_among_ratings_is_refused(table, code, top):
-    ratings = [1, 2, code, top, 3, code]
-    path = table("t.csv", text=[f"review {'abcdef'[n]}" for n in range(6)], label=ratings)
+    ratings = [1, 2, code, top, 3, code, None]
+    path = table("t.csv", text=[f"review {letter}" for letter in "abcdefg"], label=ratings)
     with pytest.raises(AutoSeqError, match=f"rows 4, 7: {code} looks like a code for no answer"):
         read_training(Source(path), regression=True)
 

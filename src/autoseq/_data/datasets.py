@@ -4,10 +4,9 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from autoseq._core.errors import AutoSeqError, counted, listing, warn
-from autoseq._data.columns import guess_text_columns, row_text
+from autoseq._data.columns import guess_text_columns
 from autoseq._data.examples import Fields
 from autoseq._data.labelling import Labelling
-from autoseq._data.odd_rows import rejected_rows
 from autoseq._data.source import LABEL
 from autoseq._tables.frames import as_pandas, is_dataset, read_frame
 
@@ -45,21 +44,18 @@ def split_labels(X: Any, y: Any, join: bool = False, is_fitted: bool = False) ->
     # In a table that `fill` wrote to, the guesses are no labels.
     fields = replace(Fields.unnamed(1), joined=join)
     labelling = Labelling(table, fields, text_columns, [column], [label])
-    rejected = rejected_rows(table, [column, *text_columns])
     labelled, labels, unlabelled = [], [], []
     for row, cells in table.rows():
-        if row in rejected:
-            continue
         if (given := labelling.users_label(row, cells)) is not None:
             labelled.append(row)
             labels.append(given)
-        elif is_fitted or row_text(cells, text_columns, fields):
+        elif row not in labelling.rejected and (is_fitted or labelling.text(cells)):
             unlabelled.append(row)
-    if rejected:
-        warn(
-            f"Left out {counted(len(rejected), 'row')} whose label was not accepted, as the "
-            "column 'answer' says."
-        )
+    if labelling.rejected:
+        count = counted(len(labelling.rejected), "row")
+        warn(f"Left out {count} that the column 'answer' marks as not accepted.")
+    if labelling.placeholders.notice:
+        warn(labelling.placeholders.notice)
     texts = frame.drop(columns=label) if is_fitted else frame.iloc[:, text_columns]
     return TextsAndLabels(texts.iloc[labelled], labels, texts.iloc[unlabelled])
 

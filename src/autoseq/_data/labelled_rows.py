@@ -11,7 +11,7 @@ from autoseq._data.class_names import class_finder
 from autoseq._data.examples import Examples, Label, Text, check_row_count
 from autoseq._data.labelling import Labelling
 from autoseq._data.multi_label_cells import joined_label, listed, split_cells, unwrapped
-from autoseq._data.odd_rows import LabelledRow, rejected_rows, total_rows
+from autoseq._data.odd_rows import LabelledRow, total_rows
 from autoseq._data.values import are_fractional
 from autoseq._tables.cells import as_text, folded, is_blank, is_error
 
@@ -81,18 +81,19 @@ def labelled_rows(labelling: Labelling, warn_of_unlabelled: bool) -> LabelledRow
     """Return the rows to learn from or to score against, with a warning for each kind left out."""
     table, label_columns = labelling.table, labelling.label_columns
     rows: list[LabelledRow] = []
-    textless, unlabelled, failed, rejected, number = [], [], [], [], 0
-    turned_down = rejected_rows(table, [*label_columns, *labelling.text_columns])
+    textless, unlabelled, failed, number = [], [], [], 0
+    if labelling.placeholders.notice:
+        warn(labelling.placeholders.notice)
     for number, cells in table.rows() if label_columns else ():
-        text, label = labelling.text(cells), labelling.users_label(number, cells)
+        if number in labelling.rejected:
+            continue
+        label = labelling.users_label(number, cells)
         if label is None and any(is_error(cells[column]) for column in label_columns):
             failed.append(number)
         elif label is None:
             unlabelled.append(number)
-        elif text is None:
+        elif (text := labelling.text(cells)) is None:
             textless.append(number)
-        elif number in turned_down:
-            rejected.append(number)
         else:
             caption = next(cell for cell in cells if not is_blank(cell))
             rows.append(LabelledRow(number, text, unwrapped(label), caption))
@@ -102,7 +103,7 @@ def labelled_rows(labelling: Labelling, warn_of_unlabelled: bool) -> LabelledRow
         "with a label and no text": textless,
         "with a spreadsheet's error, such as #N/A, for a label": failed,
         "with a total or an average for a label": totals,
-        "whose label was not accepted, as the column 'answer' says": rejected,
+        "that the column 'answer' marks as not accepted": sorted(labelling.rejected),
         "with no label of yours": unlabelled if warn_of_unlabelled else [],
     }
     for reason, numbers in left_out.items():

@@ -51,7 +51,7 @@ def unwrapped(cell: Any) -> Any:
 def folded_set(cell: Any, separator: str = ";") -> set[str]:
     """Return a cell's labels, folded, to compare it with a cell that we wrote.
 
-    `separator` is the column's `list_separator`. A semicolon in the cell outranks it.
+    A semicolon in the cell outranks the `separator`.
     """
     if (items := listed(cell)) is None:
         text = as_text(cell).strip()

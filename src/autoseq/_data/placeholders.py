@@ -5,7 +5,7 @@ is taken for one only where the table has no blank label, and little else could 
 """
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from autoseq._core.errors import counted, listing, row_numbers
@@ -17,7 +17,7 @@ from autoseq._tables.ticks import is_unticked_by_default
 
 # A shorter run of equal cells at the foot of a table may be chance.
 _SHORTEST_RUN = 5
-_EMPTY_LIST, _UNTICKED, _MINUS_ONE = "[]", "no tick", "-1"
+_KINDS = _EMPTY_LIST, _UNTICKED, _MINUS_ONE = "[]", "no tick", "-1"
 
 
 @dataclass(frozen=True)
@@ -46,34 +46,35 @@ def find_placeholders(
     classes: Sequence[Label] = (),
 ) -> Placeholders:
     """`answered` are the rows that `fill` has written to, and `classes` any that are known."""
-    # doccano gives every row both keys, and has no other way to leave a row unlabelled.
-    is_doccano = "Comments" in table.columns and _holds_lists(
-        table, table.columns.index("Comments")
-    )
-    rows, has_blanks = [], False
+    rows, has_blanks = list[_Row](), False
     for number, cells in table.rows() if label_columns else ():
         values = [cells[column] for column in label_columns]
-        if not all(map(is_missing, values)):
-            multi_label = multi_label or (isinstance(values[0], list) and len(values[0]) > 1)
-            rows.append(_Row(number, _kind(values), text_of(cells) is not None))
-        elif text_of(cells) is not None:
-            if not is_doccano:
-                return Placeholders()
-            has_blanks = True
-    if is_doccano:
-        empty = [r.number for r in rows if r.label == _EMPTY_LIST and r.number not in answered]
-        return Placeholders(frozenset(empty)) if empty or has_blanks else Placeholders()
-
+        if all(map(is_missing, values)):
+            has_blanks = has_blanks or text_of(cells) is not None
+            continue
+        multi_label = multi_label or (isinstance(values[0], list) and len(values[0]) > 1)
+        kind = _kind(values)
+        rows.append(_Row(number, kind, kind not in _KINDS or text_of(cells) is not None))
     # With one label a row, an empty list is never an answer, so it needs no judgement.
-    kinds = [_UNTICKED, *([_EMPTY_LIST] if multi_label else [])]
+    kinds = {_UNTICKED, *([_EMPTY_LIST] if multi_label else [])}
     if _MINUS_ONE not in map(folded, classes):
-        kinds.append(_MINUS_ONE)
-    kind = next((row.label for row in reversed(rows) if row.label in kinds), None)
-    if kind is None:
-        return Placeholders()
-    if answered:
-        return _in_filled_table(table, rows, kind, answered)
-    return _in_new_table(table, rows, kind, len(label_columns) == 1 and kind == _UNTICKED)
+        kinds.add(_MINUS_ONE)
+    # As where a column of checkboxes runs on below the last row.
+    idle = frozenset(row.number for row in rows if not row.has_text and row.label in kinds)
+    rows = [row for row in rows if row.has_text]
+
+    if _is_doccanos(table):
+        empty = {row.number for row in rows if row.label == _EMPTY_LIST}
+        return Placeholders(idle | empty.difference(answered))
+    last = next((row.label for row in reversed(rows) if row.label in kinds), None)
+    if has_blanks or last is None:
+        return Placeholders(idle)
+    found = _judged(table, rows, last, is_one_box=len(label_columns) == 1 and last == _UNTICKED)
+    # A filled table has no blanks left, whatever it had, and may show that the cell is an answer.
+    is_an_answer = any(row.label == last and row.number in answered for row in rows)
+    if answered and (is_an_answer or not found.rows):
+        found = _read_as_answers(table, rows, last, answered)
+    return replace(found, rows=found.rows | idle)
 
 
 def _kind(values: Sequence[Any]) -> str:
@@ -84,11 +85,15 @@ def _kind(values: Sequence[Any]) -> str:
     return _EMPTY_LIST if listed(values[0]) == [] else folded(values[0])
 
 
-def _holds_lists(table: Table, column: int) -> bool:
+def _is_doccanos(table: Table) -> bool:
+    """doccano gives each row a list of comments, and has no blank for a row that is still to do."""
+    if "Comments" not in table.columns:
+        return False
+    column = table.columns.index("Comments")
     return isinstance(next((cells[column] for _, cells in table.rows()), None), list)
 
 
-def _in_new_table(table: Table, rows: list[_Row], kind: str, is_one_box: bool) -> Placeholders:
+def _judged(table: Table, rows: list[_Row], kind: str, is_one_box: bool) -> Placeholders:
     others = {row.label for row in rows if row.label != kind}
     every = [row.number for row in rows if row.label == kind]
     # Hugging Face and scikit-learn number classes from 0. No scale runs from -1 to 2 or more.
@@ -96,8 +101,8 @@ def _in_new_table(table: Table, rows: list[_Row], kind: str, is_one_box: bool) -
         return _found(table, every, kind)
     # Someone has labelled the top of the table, and most of it is still to do.
     foot = _run_at_foot(rows, kind)
-    top = [row for row in rows[: len(rows) - len(foot)] if row.has_text]
-    is_long = sum(row.has_text for row in foot) >= max(_SHORTEST_RUN, len(top))
+    top = rows[: len(rows) - len(foot)]
+    is_long = len(foot) >= max(_SHORTEST_RUN, len(top))
     is_top_labelled = 2 * sum(row.label == kind for row in top) < len(top)
     # A table that is sorted by its two classes ends with a long run too.
     is_sorted = is_one_box or (kind == _MINUS_ONE and len(others) < 2)
@@ -110,11 +115,11 @@ def _in_new_table(table: Table, rows: list[_Row], kind: str, is_one_box: bool) -
     )
 
 
-def _in_filled_table(
+def _read_as_answers(
     table: Table, rows: list[_Row], kind: str, answered: Collection[int]
 ) -> Placeholders:
-    """It has no blanks left, whatever it had. Rows that were added below get only a warning."""
-    added = [r.number for r in _run_at_foot(rows, kind) if r.has_text and r.number not in answered]
+    """Rows that were added below a filled table get only a warning."""
+    added = [r.number for r in _run_at_foot(rows, kind) if r.number not in answered]
     if len(added) < _SHORTEST_RUN:
         return Placeholders()
     return Placeholders(

@@ -25,13 +25,8 @@ class Ticks(NamedTuple):
     explicit_off: Any
 
 
-def list_separator(table: Table, column: int) -> str:
-    """Return what stands between a cell's labels, with its space: "; " unless the cells differ."""
-    cells = (cells[column] for _, cells in table.rows())
-    return separator_among(cell for cell in cells if isinstance(cell, str))
-
-
 def separator_among(cells: Iterable[str]) -> str:
+    """Return what stands between a cell's labels, with its space: "; " unless the cells differ."""
     rows_by_text = Counter(text for cell in cells if (text := cell.strip())[:1] not in "[{")
     votes = Counter[str]()
     for mark in ";,|#":
