@@ -1,4 +1,4 @@
-"""ONNX exports, against the models that they came from. Tracing is slow, so each serves many."""
+"""ONNX exports, against the models that they came from."""
 
 import json
 import shutil
@@ -11,8 +11,7 @@ from onnx import load as load_graph
 from onnx import save as save_graph
 
 from autoseq import AutoSeqClassifier, AutoSeqError, AutoSeqRegressor, load
-from autoseq._backbones.sentence.bert import BertSentenceEncoder
-from autoseq._backbones.t5 import exported as exported_t5
+from autoseq._backbones.t5 import graph_scoring
 from autoseq._storage import export
 from tiny import (
     LABELS,
@@ -24,6 +23,7 @@ from tiny import (
     records,
     rows_of,
     save_checkpoint,
+    save_library_model,
 )
 
 pytestmark = [may_guess, pytest.mark.xdist_group("export")]
@@ -98,8 +98,8 @@ def test_an_export_is_not_exported_again(auto, cli, tmp_path):
 
 def test_a_damaged_graph_is_named(auto, tmp_path):
     folder = shutil.copytree(auto / "onnx", tmp_path / "onnx")
-    (folder / "t5.decoder.onnx").write_bytes(b"cut")
-    with pytest.raises(AutoSeqError, match=r"decoder\.onnx is missing or damaged"):
+    (folder / "t5.tree.onnx").write_bytes(b"cut")
+    with pytest.raises(AutoSeqError, match=r"tree\.onnx is missing or damaged"):
         load(folder)
 
 
@@ -108,11 +108,12 @@ def test_several_labels_export_with_their_weights_beside_the_graph(
 ):
     save = torch.onnx.ONNXProgram.save  # as it does by itself for a graph of over 2 GB
     monkeypatch.setattr(torch.onnx.ONNXProgram, "save", lambda p, f: save(p, f, external_data=True))
-    source = encoder().fit([*TEXTS, "good bad"], [*([label] for label in LABELS), ["good", "bad"]])
+    source = encoder(sentence_model=save_library_model(tmp_path / "source", "mpnet", "mean"))
+    source.fit([*TEXTS, "good bad"], [*([label] for label in LABELS), ["good", "bad"]])
     source.save(tmp_path / "m")
     out = cli("export", tmp_path / "m", "-o", tmp_path / "onnx", "--json")[1]
     assert json.loads(out)["same_label"] == 1
-    assert (tmp_path / "onnx/sentence.sentence.onnx.data").stat().st_size > 10_000
+    assert (tmp_path / "onnx/sentence.sentence.onnx.data").stat().st_size > 5_000
     load(tmp_path / "onnx").save(tmp_path / "again")
     exported = load(tmp_path / "again")
     overwrite(tmp_path / "again")
@@ -133,9 +134,9 @@ def test_a_version_2_export_may_keep_its_weights_beside_a_graph(tmp_path):
     assert_alike(load(RELEASED / "model-v2-onnx"), load(tmp_path / "again"), TEXTS)
 
 
-def test_pruned_scores_on_pairs_agree_with_an_export_that_scores_all(tmp_path, monkeypatch):
-    monkeypatch.setattr(exported_t5, "GROUP_CLASSES", 5)
-    monkeypatch.setattr(exported_t5, "BATCH_NODES", 64)
+def test_pruned_scores_on_pairs_agree_with_pytorchs(tmp_path, monkeypatch):
+    monkeypatch.setattr(graph_scoring, "GROUP_TARGETS", 5)
+    monkeypatch.setattr(graph_scoring, "BATCH_NODES", 64)
     texts, labels = rows_of(MANY, 2)
     model = save_checkpoint(tmp_path / "t5", "original", layers=1)
     source = AutoSeqClassifier(method="manual", model=model, phrases={name: name for name in MANY})
@@ -154,8 +155,8 @@ def test_an_int8_regressor_is_close_and_does_not_depend_on_its_batch(tmp_path):
     difference = np.abs(exported.predict(TEXTS) - source.predict(TEXTS)).max()
     assert 0 < difference == pytest.approx(agreement["largest_difference"], abs=1e-5)
     assert_alike(exported, exported, UNEVEN, "predict")
-    for name, linear_maps in (("encoder", 7), ("decoder", 12)):
-        nodes = load_graph(tmp_path / f"onnx/t5.{name}.onnx").graph.node
+    for name, linear_maps in (("encoder", 7), ("tree", 12)):
+        nodes = load_graph(tmp_path / f"onnx/t5.{name}.onnx", load_external_data=False).graph.node
         assert [node.op_type for node in nodes].count("MatMulIntegerToFloat") == linear_maps
 
 
@@ -163,7 +164,6 @@ def test_an_int8_regressor_is_close_and_does_not_depend_on_its_batch(tmp_path):
 def test_an_export_that_disagrees_is_not_written(encoder, tmp_path, monkeypatch, int8, shift):
     source = encoder().fit(TEXTS, LABELS)
     other = replace(source._model, log_prior=source._model.log_prior + np.array([shift, 0]))
-    monkeypatch.setattr(BertSentenceEncoder, "export", lambda self, folder, _: self.save(folder))
     monkeypatch.setattr(export, "load_model", lambda _: other)
     with pytest.raises(AutoSeqError, match="nothing was written"):
         source.export(tmp_path / "onnx", int8=int8)
@@ -172,11 +172,11 @@ def test_an_export_that_disagrees_is_not_written(encoder, tmp_path, monkeypatch,
 
 def test_made_up_rows_between_two_classes_refuse_no_int8_export():
     near_ties = {"rows": 32, "same_label": 0.8, "largest_difference": 0.05}
-    export._judge(near_ties, int8=True, are_made_up=True)
+    export.judge(near_ties, int8=True, are_made_up=True)
     with pytest.raises(AutoSeqError, match="nothing was written"):
-        export._judge(near_ties, int8=True, are_made_up=False)
+        export.judge(near_ties, int8=True, are_made_up=False)
     with pytest.raises(AutoSeqError, match="check takes real texts"):
-        export._judge(near_ties | {"largest_difference": 0.3}, int8=True, are_made_up=True)
+        export.judge(near_ties | {"largest_difference": 0.3}, int8=True, are_made_up=True)
 
 
 def test_other_methods_are_refused(cli, tmp_path):
@@ -190,10 +190,10 @@ def test_an_export_never_replaces_a_fitted_model(fitted, saved):
         fitted.export(saved)
 
 
-def test_a_network_that_cannot_be_traced_gets_a_message(encoder, tmp_path, monkeypatch):
+def test_a_network_that_cannot_be_traced_gets_a_message(tmp_path, monkeypatch):
     def fail(*_, **__):
         raise torch.onnx.OnnxExporterError("step 1/3") from ValueError("it branches on its data")
 
     monkeypatch.setattr(torch.onnx, "export", fail)
     with pytest.raises(AutoSeqError, match=r"cannot write this network as ONNX \(it branches"):
-        encoder().fit(TEXTS, LABELS).export(tmp_path / "onnx")
+        load(RELEASED / "model-v3-sentence-transformers").export(tmp_path / "onnx")

@@ -17,8 +17,16 @@ from autoseq._data.source import Source
 def export(
     model_dir: options.ModelFolder,
     output: Annotated[Path, Option("-o", "--output", metavar="EXPORT_DIR", help="Where to save.")],
+    standalone: Annotated[
+        bool,
+        Option(
+            "--standalone",
+            help="A folder with a predict.py that runs without autoseq. For the method encoder, "
+            "and students.",
+        ),
+    ] = False,
     int8: Annotated[
-        bool, Option("--int8", help="8-bit weights: smaller, but not quite the same answers.")
+        bool, Option("--int8", help="Round 32-bit weights to 8 bits, as the default's already are.")
     ] = False,
     check: Annotated[
         Path | None,
@@ -28,17 +36,19 @@ def export(
     encoding: options.Encoding = None,
     as_json: options.Json = False,
 ) -> None:
-    """Write an ONNX folder that predicts without PyTorch.
+    """Write a model to ship: ONNX graphs, and no training text.
 
     Example: autoseq export model -o shipped
     """
     from autoseq._storage.export import CHECKED_ROWS, export_model
+    from autoseq._storage.standalone.export import export_standalone
 
     model, texts = open_model(model_dir, "cpu"), []
     if check:
         source = Source(check, text or (), encoding=encoding)
         texts = read_unlabelled(source, model.fields, CHECKED_ROWS, 0)
-    agreement = export_model(model, output, int8, texts, TerminalProgress())
+    write = export_standalone if standalone else export_model
+    agreement = write(model, output, int8, texts, TerminalProgress())
     if as_json:
         print_json(agreement)
         return
@@ -47,3 +57,5 @@ def export(
         f"{counted(int(agreement['rows']), 'row')}, and probabilities within "
         f"{agreement['largest_difference']:.1g}.\nSaved to {printable(output)}."
     )
+    if standalone:
+        print("There, install requirements.txt, and call predict(texts) from predict.py.")

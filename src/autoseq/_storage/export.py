@@ -1,4 +1,7 @@
-"""A model as an ONNX folder, which must agree with its source before it is kept."""
+"""A model as graphs alone, which must agree with their source before they are kept.
+
+The default's networks are graphs already, so its export is a copy that holds no text.
+"""
 
 import random
 from collections.abc import Sequence
@@ -33,7 +36,7 @@ def export_model(
     """Return the `rows` compared, the share with the `same_label`, and the `largest_difference`."""
     _check_exportable(model, folder)
     are_made_up = not texts and model.kept is None
-    texts = list(texts or _rows_to_check(model))[:CHECKED_ROWS]
+    texts = rows_to_check(model, texts)
 
     def export(name: str, backbone: Backbone, scratch: Path) -> Saved:
         with progress.stage(f"Exporting {model.sources[name].name or name}"):
@@ -44,7 +47,7 @@ def export_model(
             stack.enter_context(backbone.get().exact())
         write_model(shareable(model), draft, export)
         agreement = _compare(model, load_model(open_folder(draft)), texts, progress)
-        _judge(agreement, int8, are_made_up)
+        judge(agreement, int8, are_made_up)
     return agreement
 
 
@@ -64,15 +67,17 @@ def _check_exportable(model: Model, folder: Path) -> None:
         )
 
 
-def _rows_to_check(model: Model) -> list[Text]:
-    """Training rows if they were kept, and rows of uneven length made from the phrases."""
+def rows_to_check(model: Model, given: Sequence[Text]) -> list[Text]:
+    """Those given, or else any kept training rows, and rows of uneven length made of phrases."""
+    if given:
+        return list(given)[:CHECKED_ROWS]
     rng, words = random.Random(0), " ".join(model.summary.phrases).split()
     made = [
         tuple(" ".join(rng.choices(words, k=length)) for _ in model.fields.text_names)
-        for length in ((1, 60) if model.kept else (1, 2, 3, 5, 8, 13, 21, 60) * 4)
+        for length in ((1, 60, 400) if model.kept else (*(1, 2, 3, 5, 8, 13, 21, 60) * 4, 400))
     ]
     kept = [text for text in model.kept.texts if text] if model.kept else []
-    return made + rng.sample(kept, min(len(kept), CHECKED_ROWS))
+    return made + rng.sample(kept, min(len(kept), CHECKED_ROWS - len(made)))
 
 
 def _compare(source: Model, export: Model, texts: list[Text], progress: Progress) -> dict[str, Any]:
@@ -86,7 +91,7 @@ def _compare(source: Model, export: Model, texts: list[Text], progress: Progress
     }
 
 
-def _judge(agreement: dict[str, Any], int8: bool, are_made_up: bool) -> None:
+def judge(agreement: dict[str, Any], int8: bool, are_made_up: bool) -> None:
     same, largest = agreement["same_label"], agreement["largest_difference"]
     finding = (
         f"gives the same answer as its source on {same:.1%} of {counted(agreement['rows'], 'row')}"
@@ -101,9 +106,8 @@ def _judge(agreement: dict[str, Any], int8: bool, are_made_up: bool) -> None:
         if largest <= SMALL_DIFFERENCE:
             return
         finding += f" made up of its class names ({option('check')} takes real texts)"
-    if int8 and same < LEAST_AGREEMENT:
-        raise AutoSeqError(
-            f"The int8 export {finding}, so nothing was written. Leave {option('int8')} out."
-        )
+    if same < LEAST_AGREEMENT:
+        cure = f" Leave {option('int8')} out." if int8 else ""
+        raise AutoSeqError(f"The export {finding}, so nothing was written.{cure}")
     if int8 and same < GOOD_AGREEMENT:
         warn(f"The int8 export {finding}. Evaluate it before you rely on it.")

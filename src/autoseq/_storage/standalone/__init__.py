@@ -1,0 +1,1 @@
+"""An export that runs without autoseq. `predict.py` is copied into it as it is."""
