@@ -23,6 +23,7 @@ from autoseq._estimators.nulls import ReadTexts, skipping_nulls
 from autoseq._model.model import Model
 from autoseq._model.predictions import Predictions
 from autoseq._storage.export import export_model
+from autoseq._storage.standalone.export import export_standalone
 from autoseq._storage.writing import save_model
 from autoseq._tables.frames import is_dataset
 from autoseq._training.fitting import fit_model
@@ -84,18 +85,25 @@ class Estimator(BaseEstimator):
         save_model(self._fitted(), Path(path), keep_text)
 
     def export(
-        self, path: str | PathLike[str], *, int8: bool = False, check: Any = None
+        self,
+        path: str | PathLike[str],
+        *,
+        standalone: bool = False,
+        int8: bool = False,
+        check: Any = None,
     ) -> dict[str, float]:
-        """Write an ONNX folder that predicts without torch, and give its agreement with this model.
+        """Write a model to ship, as ONNX graphs, and give its agreement with this one.
 
         Parameters
         ----------
         path : a new or empty folder, or an earlier export's
-        int8 : whether to round the weights to 8 bits
+        standalone : whether to write a predict.py that runs without autoseq
+        int8 : whether to round 32-bit weights to 8 bits
         check : texts to compare the two on; None for the training rows
         """
         texts = [] if check is None else self._texts(check)
-        return export_model(self._fitted(), Path(path), int8, texts, self._progress())
+        write = export_standalone if standalone else export_model
+        return write(self._fitted(), Path(path), int8, texts, self._progress())
 
     @skipping_nulls(None)
     def explain(self, X: Any, *, train: Any = None) -> list[dict[str, Any]]:
