@@ -119,7 +119,7 @@ def test_bad_settings_are_refused_before_a_model_loads(no_model_loads, options, 
     [
         (lambda model: model.search(TEXTS, LABELS, beam=0), "^beam needs"),
         (lambda model: model.count(TEXTS, checked=TEXTS), "^checked needs a pair"),
-        (lambda model: model.set_params(other="none").count(TEXTS), "give it as checked"),
+        (lambda model: model.count(TEXTS, exclude="none"), "^exclude names 'none'"),
         (lambda model: model.evaluate(["cat"], ["odd"]), "not a class"),
         (lambda model: model.score(TEXTS, ["good"]), "16 texts and 1 label"),
         (lambda model: model.score(TEXTS, [0, 1] * 8), "type that it was fitted on"),

@@ -1,4 +1,4 @@
-"""Dates as exports write them, and the week, month, quarter or year that each falls in."""
+"""Dates as exports write them, and the day, week, month, quarter or year that each falls in."""
 
 import re
 from datetime import UTC, date, datetime, timedelta
@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 from autoseq._tables.cells import as_text
 
-PERIODS = ("week", "month", "quarter", "year")
+PERIODS = ("day", "week", "month", "quarter", "year")
 MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
     *("august", "september", "october", "november", "december"),
 )
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 # Numbers in these ranges are Excel's days and Unix's seconds, from about 1980 to 2100.
 _EXCEL_DAYS, _UNIX_SECONDS = (29_000, 73_000), (3e8, 4.1e9)
 _EXCEL_EPOCH = date(1899, 12, 30)
@@ -32,6 +33,10 @@ class Readings(NamedTuple):
 
     day_first: Day | None
     month_first: Day | None
+    year_first: Day | None
+
+
+NO_DATE = Readings(None, None, None)
 
 
 def read_date(cell: Any) -> Readings:
@@ -53,12 +58,13 @@ def read_date(cell: Any) -> Readings:
         return Readings(
             day_first=_valid(_full_year(year), int(second), int(first)),
             month_first=_valid(_full_year(year), int(first), int(second)),
+            year_first=_year_first(first, int(second), year),
         )
-    return Readings(None, None)
+    return NO_DATE
 
 
 def period_name(day: Day, period: str) -> str | None:
-    """Such as 2024-W09, 2024-03, 2024-Q1 or 2024. None if the date is too coarse for the period."""
+    """Such as 2024-03-31, 2024-W09, 2024-03, 2024-Q1 or 2024. None if the date is too coarse."""
     if period == "year":
         return str(day.year)
     if day.month is None:
@@ -67,26 +73,39 @@ def period_name(day: Day, period: str) -> str | None:
         return f"{day.year}-Q{(day.month + 2) // 3}"
     if period == "month":
         return f"{day.year}-{day.month:02}"
-    return None if day.day is None else f"{date(day.year, day.month, day.day):%G-W%V}"
+    if day.day is None:
+        return None
+    whole = date(day.year, day.month, day.day)
+    return whole.isoformat() if period == "day" else f"{whole:%G-W%V}"
 
 
 def period_number(name: str, period: str) -> int:
     """Count periods from a fixed start, so that a chart can leave room for missing ones."""
+    if period == "day":
+        return date.fromisoformat(name).toordinal()
     year, part = int(name[:4]), int(name[5:].lstrip("WQ") or 0)
     if period == "week":
         return date.fromisocalendar(year, part, 1).toordinal() // 7
     return year * {"month": 12, "quarter": 4, "year": 1}[period] + part
 
 
+def place_in(names: tuple[str, ...], text: str) -> int | None:
+    """The index among `MONTHS` or `WEEKDAYS` of a name such as "March", "Sept." or "TUE"."""
+    word = text.lower().removesuffix(".")
+    return next((n for n, name in enumerate(names) if word[2:] and name.startswith(word)), None)
+
+
 def _from_number(number: float) -> Readings:
     if 19_000_101 <= number <= 21_001_231:
         return _either_way(int(number // 10_000), int(number // 100 % 100), int(number % 100))
+    if 198_001 <= number <= 210_012:
+        return _either_way(int(number // 100), int(number % 100))
     if _EXCEL_DAYS[0] <= number <= _EXCEL_DAYS[1]:
         return read_date(_EXCEL_EPOCH + timedelta(int(number)))
     for seconds in (number, number / 1000):
         if _UNIX_SECONDS[0] <= seconds <= _UNIX_SECONDS[1]:
             return read_date(datetime.fromtimestamp(seconds, UTC))
-    return Readings(None, None)
+    return NO_DATE
 
 
 def _with_month_name(text: str) -> Readings | None:
@@ -99,8 +118,16 @@ def _with_month_name(text: str) -> Readings | None:
     if numbers and len(numbers[0]) == 4:
         numbers.reverse()
     if len(months) > 1 or not re.fullmatch(r"\d{4}|\d\d? \d\d(\d\d)?", " ".join(numbers)):
-        return Readings(None, None)
-    return _either_way(_full_year(numbers[-1]), months[0], *map(int, numbers[:-1]))
+        return NO_DATE
+    found = _either_way(_full_year(numbers[-1]), months[0], *map(int, numbers[:-1]))
+    if re.match(r"\d\d\W+[^\W\d]+\W+\d\d$", text):
+        return found._replace(year_first=_year_first(numbers[0], months[0], numbers[1]))
+    return found
+
+
+def _year_first(first: str, month: int, last: str) -> Day | None:
+    """As in 24/03/31."""
+    return _valid(_full_year(first), month, int(last)) if len(first) == len(last) == 2 else None
 
 
 def _full_year(digits: str) -> int:
@@ -109,7 +136,7 @@ def _full_year(digits: str) -> int:
 
 def _either_way(*parts: int) -> Readings:
     day = _valid(*parts) if parts else None
-    return Readings(day, day)
+    return Readings(day, day, day)
 
 
 def _valid(year: int, month: int | None = None, day: int | None = None) -> Day | None:

@@ -1,5 +1,6 @@
 """The scikit-learn classifier."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -16,17 +17,15 @@ from autoseq._data.examples import Examples, Label, Text
 from autoseq._data.source import Source
 from autoseq._estimators.base import Estimator, from_pair
 from autoseq._estimators.codebooks import Classes, as_codebook
+from autoseq._estimators.count_arguments import CountArguments, count_with_model
 from autoseq._estimators.encoded_labels import decoded, encoded_names
 from autoseq._estimators.nulls import skipping_nulls
-from autoseq._estimators.tables import Columns, counted_rows, is_table, path_of
+from autoseq._estimators.tables import Columns, is_table, path_of
 from autoseq._model.model import Model
 from autoseq._training.settings import ByClass, Shares
 from autoseq._trust import acceptance, audit
-from autoseq._web.report.chart import check_count_output, write_count
 from autoseq._web.report.page import Caller, write_report
 from autoseq._workflows import scoring
-from autoseq._workflows.count import counting
-from autoseq._workflows.count.tables import CheckedRows
 from autoseq._workflows.new_kinds import notice_new_kinds, remembering
 from autoseq._workflows.other import other_class
 from autoseq._workflows.suggest import suggest_rows
@@ -175,10 +174,12 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
         if task.several_labels:
             if task.answers_with_matrix:
                 return predictions.decisions(other)[:, : len(task.classes)].astype(int)
-            return np.fromiter((own or [] for own in predictions.answers(other)), dtype=object)
+            return np.fromiter(
+                (labels or [] for labels in predictions.answers(other)), dtype=object
+            )
         commonest = task.classes[np.argmax(self._fitted().summary.class_shares)]
         no_answer = "" if isinstance(commonest, str) else commonest
-        answers = [no_answer if own is None else own for own in predictions.answers(other)]
+        answers = [no_answer if found is None else found for found in predictions.answers(other)]
         is_alike = other is None or type(other) is type(commonest)
         return np.array(answers, dtype=self.classes_.dtype if is_alike else object)
 
@@ -252,6 +253,9 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
         by: Any = None,
         period: str | None = None,
         date_order: str | None = None,
+        weight: Any = None,
+        exclude: Label | Sequence[Label] = (),
+        rollup: str | None = None,
         checked: Any = None,
         level: float = 0.9,
         output: str | PathLike[str] | None = None,
@@ -262,34 +266,29 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
     ) -> dict[str, Any]:
         """Return each class's `share` of the texts, from `low` to `high`, under `shares`.
 
-        With `by`, `groups` has the same for each group. Two groups also get `differences`.
+        People's labels in a table count as they are. With `by`, `groups` has each group's shares,
+        and `findings` says what differs.
 
         Parameters
         ----------
         X : the texts to count, or a table as a path or a data frame
-        by : the name of a column of X, or a value for each text
-        period : "week", "month", "quarter" or "year", if `by` holds dates
-        date_order : "day-first" or "month-first", for dates such as 03/04/2024
+        by : the names of one or two columns of X, or a value for each text
+        period : "day", "week", "month", "quarter" or "year", if `by` holds dates
+        date_order : "day-first", "month-first" or "year-first", for dates such as 03/04/24
+        weight : the name of a column of survey weights, or a weight for each text
+        exclude : classes to take out of the base of every share
+        rollup : the mark after a topic, so that ">" counts "Cards > Lost" as "Cards"
         checked : a labelled random sample of X, as a table or as (texts, labels)
         level : of the intervals
         output : a table to write, or a page with a chart if it ends in .html
         text, label, sheet, encoding : of a table, where they are not obvious
         """
-        model, other, path = self._fitted(), self._other(None), path_of(output)
-        if path:
-            check_count_output(path, model, map(path_of, (X, checked)))
-        table = counted_rows(X, by, model.fields, text=text, sheet=sheet, encoding=encoding)
-        sample = None
-        if is_table(checked):
-            source = Source.of(checked, text=text, label=label, encoding=encoding)
-            sample = CheckedRows.read(source, model, other, by if isinstance(by, str) else None)
-        elif examples := from_pair(checked, "checked", lambda x, y: self._known(x, y, other)):
-            sample = CheckedRows("checked", examples)
-        options = counting.CountOptions(period, date_order, level, other)
-        result = counting.count(model, table, sample, options, self._progress())
-        if path:
-            write_count(path, result, file.name if (file := path_of(X)) else None)
-        return result
+        other = self._other(None)
+        arguments = CountArguments(
+            by, period, date_order, weight, exclude, rollup, checked, level, output, other
+        )
+        reading = {"text": text, "label": label, "sheet": sheet, "encoding": encoding}
+        return count_with_model(self._fitted(), X, arguments, reading, self._progress())
 
     @skipping_nulls(False)
     def accept(
@@ -401,7 +400,7 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
             return read([*classes, other])
         # A matrix has no column for `other`, which is a row of zeros there.
         examples = read(classes)
-        label_sets = [own or (len(classes),) for own in examples.targets]
+        label_sets = [labels or (len(classes),) for labels in examples.targets]
         return replace(examples, classes=[*classes, other], targets=label_sets)
 
 
@@ -411,7 +410,7 @@ def _check_comparable(answers: np.ndarray, truth: np.ndarray) -> None:
             f"Got {counted(len(answers), 'text')} and {counted(len(truth), 'label')}. "
             "Give some texts, and one label for each."
         )
-    if {isinstance(own, str) for own in answers}.isdisjoint(isinstance(own, str) for own in truth):
+    if {isinstance(a, str) for a in answers}.isdisjoint(isinstance(label, str) for label in truth):
         raise AutoSeqError(
             f"The model gives labels such as {listing(answers[:1])}, and y has "
             f"{listing(truth[:1])}. Pass labels of the type that it was fitted on."

@@ -29,6 +29,7 @@ def share_draws(table: Totals, held_out: KnownRows, assumed: np.ndarray) -> np.n
         likelihoods = softmax(scale * evidence, 1).astype(np.float32) + 1e-12
         # Each draw also reweights the table's rows, as a Bayesian bootstrap.
         weights = rng.standard_exponential((len(biases), len(evidence)), np.float32)
+        weights *= table.sample_weights.astype(np.float32)
         tilts, shares = np.exp(biases), assumed
         for _ in range(EM_STEPS):
             priors = (shares * tilts + 1e-12).astype(np.float32)
@@ -36,7 +37,7 @@ def share_draws(table: Totals, held_out: KnownRows, assumed: np.ndarray) -> np.n
             shares /= shares.sum(1, keepdims=True)
         draws.append(shares)
     # Take out the amount by which a long table's sample differs from the whole.
-    return np.vstack(draws) + table.mean - table.sample.mean(0)
+    return np.vstack(draws) + table.mean - table.sample_mean
 
 
 def _calibrations(

@@ -1,44 +1,82 @@
 """Shares corrected by a random sample of checked rows, whose intervals hold for any model."""
 
-from statistics import NormalDist
+from dataclasses import dataclass
 
 import numpy as np
 
 from autoseq._model.estimates import effective_rows
-from autoseq._trust.counting.shares import Estimates, KnownRows, Totals, as_shares
+from autoseq._trust.counting.shares import KnownRows, Totals, as_shares
 
 # A rare class's few rows say little about its slope, so it leans on that of all the classes.
 # This is the weight of the shared slope, as a sum of squares.
 SHARED_SLOPE_WEIGHT = 2
 MOST_SLOPE = 3
+# A sample with no mistake does not show that there are none, so it counts as having this many.
+UNSEEN_MISTAKES = 1.5
 
 
-def checked_shares(
-    totals: Totals,
-    checked: KnownRows,
-    level: float,
-    one_label: bool,
-    weights: np.ndarray | None = None,
-) -> Estimates:
+@dataclass(frozen=True)
+class Checks:
+    """Rows that were drawn at random from a frame, for people to label."""
+
+    rows: KnownRows
+    # Each row's survey weight, over its chance of being drawn.
+    weights: np.ndarray
+    # Each row's group, or -1.
+    groups: np.ndarray
+    # False for a row that was skipped, and so could be of any class.
+    is_answered: np.ndarray
+    # False if the model learnt from these rows, so that its answers to them flatter it.
+    use_model: bool = True
+
+    def __len__(self) -> int:
+        return int(self.is_answered.sum())
+
+    def __getitem__(self, rows: np.ndarray) -> "Checks":
+        arrays = self.weights[rows], self.groups[rows], self.is_answered[rows]
+        return Checks(self.rows[rows], *arrays, self.use_model)
+
+
+@dataclass(frozen=True)
+class Corrected:
+    """A frame's shares. They would be exact if all its rows were checked."""
+
+    shares: np.ndarray  # [classes]
+    # Independent sources of error, so that the covariance is `errors.T @ errors`.
+    errors: np.ndarray  # [sources, classes]
+    # The variance that the checks would leave with no model, over that of one row.
+    plain_variance: float
+    # [2, classes]: how far the skipped rows could move each share down, and up.
+    slack: np.ndarray
+
+
+def corrected_shares(frame: Totals, checks: Checks, one_label: bool) -> Corrected:
     """Prediction-powered inference with power tuning (Angelopoulos et al. 2023).
 
-    The interval is Wilson's, at the number of rows that would say as much without the model.
-    `weights` are for checked rows that were not all equally likely to be drawn.
+    In survey terms it is a regression estimator, with its variance by linearisation.
     """
-    weights = np.ones(len(checked)) if weights is None else weights
-    rows, weights = effective_rows(weights), weights / weights.sum()
-    truth, probabilities = checked.truth.astype(float), checked.probabilities
+    skipped, checks = checks[~checks.is_answered], checks[checks.is_answered]
+    rows, weights = effective_rows(checks.weights), checks.weights / checks.weights.sum()
+    truth, probabilities = checks.rows.truth.astype(float), checks.rows.probabilities
     centred = probabilities - weights @ probabilities
     products, squares = rows * weights @ (centred * truth), rows * weights @ centred**2
     shared = products.sum() / max(squares.sum(), 1e-12)
     slopes = (products + SHARED_SLOPE_WEIGHT * shared) / (squares + SHARED_SLOPE_WEIGHT)
-    slopes = np.clip(slopes, 0, MOST_SLOPE)
+    slopes = np.clip(slopes, 0, MOST_SLOPE if checks.use_model else 0)
 
     residuals = truth - slopes * probabilities
     correction = weights @ residuals
-    shares = as_shares(slopes * totals.mean + correction, one_label)
-    # A sample with no mistake does not show that there are none, so it counts as having a few.
-    unseen_mistakes = NormalDist().inv_cdf((1 + level) / 2) ** 2 / 2
-    spread = np.hypot(weights @ (residuals - correction) ** 2, unseen_mistakes / rows)
-    variance = spread / max(1, rows - 2) + slopes**2 * totals.variance / totals.rows
-    return Estimates.of_sample(shares, np.maximum(rows, shares * (1 - shares) / variance), level)
+    residuals -= correction
+    errors = weights[:, None] * residuals
+    # A few heavy rows may all happen to be right, so their errors count as no less than usual.
+    spread = np.hypot(weights @ residuals**2, UNSEEN_MISTAKES / rows)
+    unseen = np.sqrt(np.maximum(spread / rows - (errors**2).sum(0), 0))
+    unchecked = max(0.0, 1 - len(checks) / frame.rows)
+    expected = np.clip(slopes * skipped.rows.probabilities + correction, 0, 1)
+    portions = skipped.weights / (skipped.weights.sum() + checks.weights.sum())
+    return Corrected(
+        as_shares(slopes * frame.mean + correction, one_label),
+        np.vstack([errors, np.diag(unseen)]) * np.sqrt(unchecked * rows / max(1, rows - 2)),
+        unchecked / rows,
+        np.array([portions @ expected, portions @ (1 - expected)]),
+    )

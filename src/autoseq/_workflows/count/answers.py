@@ -1,6 +1,8 @@
-"""One pass of a table through the model, keeping only what counting needs."""
+"""One pass of a table through the model."""
 
+import tempfile
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -8,76 +10,82 @@ from autoseq._core.errors import counted
 from autoseq._core.progress import Progress
 from autoseq._data.examples import Label
 from autoseq._model.model import Model
-from autoseq._model.predictions import Predictions
 from autoseq._model.tally import Tally
-from autoseq._trust.counting.shares import Totals
-from autoseq._workflows.bulk import Texts
+from autoseq._trust.counting.parts import Answers
+from autoseq._trust.counting.table import Apart
+from autoseq._workflows.bulk import CHUNK_ROWS
+from autoseq._workflows.count.columns import Columns
+from autoseq._workflows.count.tables import CountedRows
+from autoseq._workflows.new_kinds import notice_new_kinds, remembering
 
-# Rows whose probabilities are kept: of the whole table, and of all the groups together.
-SAMPLE_ROWS, GROUP_SAMPLE_ROWS = 5000, 30_000
-# With `other`, this much of a row's probability is spread over all classes, so that none is zero.
-OTHER_DOUBT = 0.02
+# Arrays with more numbers than this are kept in a temporary file.
+MOST_NUMBERS_IN_MEMORY = 10_000_000
+# Upper limits for `Apart`, where rows are found as a new kind, and one at a time as for `other`.
+NEW_KIND_STRAYS, NEW_KIND_MISSED = 0.06, 0.8
+UNFAMILIAR_STRAYS, UNFAMILIAR_MISSED = 0.15, 1.0
 
 
 @dataclass(frozen=True)
 class TableAnswers:
-    whole: Totals
-    groups: list[Totals]
-    # The probabilities of the rows that were asked for.
-    wanted: np.ndarray
+    answers: Answers
     confidence: np.ndarray  # [rows]
+    # The rows that fit no class, and how they are counted.
+    is_apart: np.ndarray
+    apart: Apart | None = None
 
 
-def answer_table(
+def people_answers(table: CountedRows, columns: Columns) -> TableAnswers:
+    shape = len(table), columns.width
+    answers = Answers(_zeros(shape, np.float32), _zeros(shape, bool), _zeros(shape, bool))
+    for row, labels in table.labels.items():
+        answers.truth[row] = columns.from_labels(labels)
+    return TableAnswers(answers, np.zeros(len(table)), np.zeros(len(table), dtype=bool))
+
+
+def with_model_answers(
+    found: TableAnswers,
     model: Model,
-    texts: Texts,
+    table: CountedRows,
+    columns: Columns,
+    in_frame: np.ndarray,
     other: Label | None,
-    group_of_row: np.ndarray,
-    wanted: np.ndarray,
     progress: Progress,
 ) -> TableAnswers:
-    """`group_of_row` holds -1 for a row in no group. `wanted` holds indices of rows."""
-    groups, order = group_of_row.max() + 1, np.random.default_rng(0).permutation(texts.count)
-    samples = [
-        order[group_of_row[order] == g][: GROUP_SAMPLE_ROWS // groups] for g in range(groups)
-    ]
-    kept_rows = np.unique(np.concatenate([order[:SAMPLE_ROWS], wanted, *samples]))
-    classes = len(model.classes) + (other is not None and other not in model.classes)
-    # The sums of the decisions, the probabilities and their squares. The last row is for no group.
-    sums, kept, confidence = np.zeros((groups + 1, 3, classes)), [], []
-    tally, start = Tally(model.summary.length_limit), 0
-    with progress.stage(f"Predicting {counted(texts.count, 'row')}", texts.count) as advance:
-        for chunk in texts.chunks():
-            predictions = model.predict_quietly(chunk, advance)
+    """Answer the unlabelled rows and the frame. In the frame, the checks say what a row can be."""
+    is_unchecked = ~table.mask(table.labels) & ~in_frame
+    model, unchecked = remembering(model), np.flatnonzero(is_unchecked)
+    new = notice_new_kinds(model, (table.texts[row] for row in unchecked), progress)
+    apart_column = columns.no_class if other is None else columns.column_of(other)
+    answers, is_apart = found.answers, np.zeros(len(table), dtype=bool)
+    rows, tally = np.flatnonzero(is_unchecked | in_frame), Tally(model.summary.length_limit)
+    with progress.stage(f"Predicting {counted(len(rows), 'row')}", len(rows)) as advance:
+        for start in range(0, len(rows), CHUNK_ROWS):
+            chunk = rows[start : start + CHUNK_ROWS]
+            predictions = model.predict_quietly([table.texts[row] for row in chunk], advance)
             tally.add(predictions)
-            rows, found = start + np.arange(len(chunk)), _probabilities(predictions, other)
-            terms = np.stack([predictions.decisions(other), found, found**2], 1)
-            np.add.at(sums, group_of_row[rows], terms)
-            kept.append(found[np.isin(rows, kept_rows)])
-            confidence.append(np.asarray(predictions.confidence))
-            start += len(chunk)
+            answers.probabilities[chunk] = columns.from_classes(predictions.probabilities)
+            answers.chosen[chunk] = columns.from_classes(predictions.decisions()) > 0.5
+            found.confidence[chunk] = predictions.confidence
+            is_apart[chunk] = (
+                predictions.unreadable if other is None else predictions.unclassifiable
+            )
     tally.report()
-    probabilities = np.vstack(kept)
-
-    def totals(summed: np.ndarray, rows: int, sample: np.ndarray) -> Totals:
-        predicted, mean, squares = summed / rows
-        sampled = probabilities[np.searchsorted(kept_rows, np.sort(sample))]
-        return Totals(rows, predicted, mean, np.maximum(squares - mean**2, 0), sampled)
-
-    sizes = np.bincount(group_of_row + 1)[1:].tolist()
-    return TableAnswers(
-        totals(sums.sum(0), texts.count, order[:SAMPLE_ROWS]),
-        list(map(totals, sums, sizes, samples)),
-        probabilities[np.searchsorted(kept_rows, wanted)],
-        np.concatenate(confidence),
-    )
+    if other is not None:
+        only_other = np.arange(columns.width) == apart_column
+        answers.probabilities[is_apart & in_frame] = answers.chosen[is_apart & in_frame] = (
+            only_other
+        )
+    if new:
+        is_apart |= new.contains(table.texts, is_unchecked & ~is_apart)
+    if other is not None:
+        apart = Apart(apart_column, UNFAMILIAR_STRAYS, UNFAMILIAR_MISSED)
+    else:
+        apart = Apart(apart_column, *((NEW_KIND_STRAYS, NEW_KIND_MISSED) if new else (0, 0)))
+    return TableAnswers(answers, found.confidence, is_apart & is_unchecked, apart)
 
 
-def _probabilities(predictions: Predictions, other: Label | None) -> np.ndarray:
-    found = predictions.probabilities
-    if other is None:
-        return found
-    if other not in predictions.task.classes:
-        found = np.column_stack([found, np.zeros(len(found))])
-    found = np.where(predictions.unclassifiable[:, None], predictions.decisions(other), found)
-    return (1 - OTHER_DOUBT) * found + OTHER_DOUBT / found.shape[1]
+def _zeros(shape: tuple[int, int], dtype: Any) -> np.ndarray:
+    if shape[0] * shape[1] <= MOST_NUMBERS_IN_MEMORY:
+        return np.zeros(shape, dtype)
+    with tempfile.TemporaryFile() as file:
+        return np.memmap(file, dtype, "w+", shape=shape)

@@ -1,128 +1,171 @@
-"""The table to count, and the checked rows that were drawn from it."""
+"""The table to count: its texts, people's labels, groups and weights."""
 
-import random
-from collections import Counter
-from dataclasses import dataclass
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
 
 import numpy as np
-from scipy.stats import binom
 
-from autoseq._core.errors import AutoSeqError, counted, listing, option, row_numbers
-from autoseq._data.columns import find_column, has_column, row_text
-from autoseq._data.examples import Examples, Fields, Label, Text
-from autoseq._data.groups import NO_GROUP, GroupColumn, Groups, group_names
+from autoseq._core.errors import AutoSeqError, counted, option, row_numbers, warn
+from autoseq._data.columns import find_column
+from autoseq._data.examples import Check, Fields, Label, Text
+from autoseq._data.groups import GroupColumn
+from autoseq._data.history import Status
+from autoseq._data.labelled_rows import labelled_rows
+from autoseq._data.labelling import Labelling, LabellingRow, labelling_of
 from autoseq._data.source import Source
-from autoseq._model.model import Model
-from autoseq._tables.cells import folded
-from autoseq._workflows.bulk import Texts
-from autoseq._workflows.predict import TextTable
-from autoseq._workflows.scoring import read_test_rows
+from autoseq._tables.cells import as_text, is_missing
+from autoseq._tables.numbers import number_in
 
-# Checked rows are refused only if a random sample would be this unlikely to look like them.
-NOT_RANDOM_P_VALUE = 1e-6
-# Or if the groups that they miss hold this much more of the table than in any of these samples.
-MISSED_SHARE, RANDOM_SAMPLES = 0.05, 2000
-DRAW_AGAIN = "Draw about 100 of the table's rows at random, and label those."
+
+class Scheme(Protocol):
+    """How a table's texts and labels are to be read."""
+
+    @property
+    def fields(self) -> Fields: ...
+
+    @property
+    def classes(self) -> list[Label]: ...
+
+    @property
+    def several_labels(self) -> bool: ...
 
 
 @dataclass(frozen=True)
 class CountedRows:
+    """The rows that have a text. Other fields name a row by its index in `texts`."""
+
     name: str
-    texts: Texts
-    # The cells to group by, one for each text.
-    by: GroupColumn | None = None
+    texts: list[Text]
+    # Row numbers in the user's table, or indices in their list.
+    numbers: list[int]
+    # People's labels, as they wrote them.
+    labels: dict[int, list[Any]] = field(default_factory=dict)
+    # The rows that `fill` drew at random, and the rows that each of its draws chose among.
+    checks: dict[int, Check] = field(default_factory=dict)
+    frames: dict[str, list[int]] = field(default_factory=dict)
+    textless_rows: int = 0
+    # None for a list of texts.
+    labelling: Labelling | None = None
 
     @classmethod
-    def read(cls, source: Source, fields: Fields, by: str | None) -> "CountedRows":
-        index = None if by is None else find_column(source.open(fields), by, option("by"))
-        data = TextTable.open(source, fields)
-        name, numbers, values = str(data.table.path), [], []
-        if index is None:
-            return cls(name, data.texts)
-        for number, cells in data.table.rows():
-            if row_text(cells, data.columns, fields):
-                numbers.append(number)
-                values.append(cells[index])
-        return cls(name, data.texts, GroupColumn(name, data.table.columns[index], numbers, values))
+    def read(cls, source: Source, scheme: Scheme) -> "CountedRows":
+        fields, classes, several_labels = scheme.fields, scheme.classes, scheme.several_labels
+        labelling = labelling_of(replace(source, multi_label=several_labels), fields, classes)
+        name, every_row = str(labelling.table.path), list(labelling.rows())
+        if blank := [row.number for row in every_row if row.text is None]:
+            size = counted(len(blank), "row")
+            warn(f"{name}: left out {size} with no text ({row_numbers(blank)}).")
+        rows = [row for row in every_row if row.text]
+        labels = _labels(labelling, rows, classes, several_labels)
+        drawn, frames = dict[tuple[str, int], int](), defaultdict(list)
+        for index, row in enumerate(rows):
+            # A row that was pasted twice was drawn once.
+            if row.draw and (index in labels or row.draw[:2] not in drawn):
+                drawn[row.draw[:2]] = index
+            for draw_id in row.eligible_for:
+                frames[draw_id].append(index)
+        texts, numbers = [row.text for row in rows if row.text], [row.number for row in rows]
+        checks = {
+            index: Check(texts[index], *draw, index if index in labels else None)
+            for index in drawn.values()
+            if (draw := rows[index].draw)
+        }
+        return cls(name, texts, numbers, labels, checks, dict(frames), len(blank), labelling)
 
+    def __len__(self) -> int:
+        return len(self.texts)
 
-@dataclass(frozen=True)
-class CheckedRows:
-    name: str
-    examples: Examples
-    # The same column as the table's, if the checked rows have it.
-    by: GroupColumn | None = None
+    def mask(self, rows: Any) -> np.ndarray:
+        found = np.zeros(len(self), dtype=bool)
+        found[list(rows)] = True
+        return found
 
-    @classmethod
-    def read(
-        cls, source: Source, model: Model, other: Label | None, by: str | None
-    ) -> "CheckedRows":
-        examples, table = read_test_rows(model, source, other), source.open(model.fields)
-        name, numbers = str(table.path), examples.row_numbers
-        if by is None or not has_column(table, by):
-            return cls(name, examples)
-        index = find_column(table, by, option("by"))
-        values = {number: cells[index] for number, cells in table.rows()}
-        return cls(name, examples, GroupColumn(name, by, numbers, [values[n] for n in numbers]))
-
-    def positions_in(self, table: CountedRows, groups: Groups | None) -> np.ndarray:
-        """Each checked row's index among the table's texts. Repeated texts go by their group."""
-        copies: dict[Text, list[int]] = {_key(text): [] for text in self.examples.texts}
-        for index, text in enumerate(table.texts.read()):
-            if (key := _key(text)) in copies:
-                copies[key].append(index)
-        candidates = [copies[_key(text)] for text in self.examples.texts]
-        self._refuse_unmatched(candidates, f"a text that is not in {table.name}", DRAW_AGAIN)
-        if self.by and groups:
-            indices = {folded(name): index for index, name in enumerate(groups.names)}
-            indices[""] = NO_GROUP
-            names = group_names(self.by, groups.period, groups.date_order)
-            candidates = [
-                [row for row in rows if groups.of_row[row] == indices.get(folded(name))]
-                for rows, name in zip(candidates, names, strict=True)
-            ]
-            problem = f"another {self.by.name!r} than the same text has in {table.name}"
-            self._refuse_unmatched(candidates, problem, "Make the two files agree.")
-        dice = random.Random(0)
-        positions = np.array([dice.choice(rows) for rows in candidates])
-        if groups:
-            self._refuse_if_groups_are_missed(groups, positions)
-        return positions
-
-    def refuse_if_trained_on(self, model: Model, table: CountedRows) -> None:
-        """A random sample may hold a few training rows, as the table does."""
-        if not (trained_on := sum(map(model.was_labelled, self.examples.texts))):
-            return
-        share = Counter(map(model.was_labelled, table.texts.read()))[True] / table.texts.count
-        if binom.sf(trained_on - 1, len(self.examples), share) < NOT_RANDOM_P_VALUE:
+    def column(self, name: str, setting: str) -> GroupColumn:
+        if self.labelling is None:
             raise AutoSeqError(
-                f"{self.name}: the model learnt from {trained_on:,} of its "
-                f"{counted(len(self.examples), 'row')}, so they cannot show its mistakes. "
-                f"{DRAW_AGAIN} Or leave out {option('checked')}."
+                f"{option(setting)} names the column {name!r}, so {self.name} must be a table."
             )
+        table, wanted = self.labelling.table, set(self.numbers)
+        index = find_column(table, name, option(setting))
+        cells = [cells[index] for number, cells in table.rows() if number in wanted]
+        return GroupColumn(self.name, table.columns[index], self.numbers, cells)
 
-    def _refuse_if_groups_are_missed(self, groups: Groups, positions: np.ndarray) -> None:
-        """A sample from January alone says nothing of the model's mistakes in June."""
-        of_row = np.array(groups.of_row)
-        in_groups, drawn = of_row[of_row != NO_GROUP], of_row[positions]
-        shares, drawn = np.bincount(in_groups) / len(in_groups), drawn[drawn != NO_GROUP]
-        is_missed = np.bincount(drawn, minlength=len(shares)) == 0
-        by_chance = np.random.default_rng(0).multinomial(len(drawn), shares, RANDOM_SAMPLES) == 0
-        if shares @ is_missed > (by_chance @ shares).max() + MISSED_SHARE:
-            missed = [groups.names[group] for group in np.flatnonzero(is_missed)]
+    def keeping(self, is_kept: np.ndarray) -> "CountedRows":
+        kept = np.flatnonzero(is_kept).tolist()
+        moved = {old: new for new, old in enumerate(kept)}
+        checks = {
+            moved[row]: check._replace(example=None if check.example is None else moved[row])
+            for row, check in self.checks.items()
+            if row in moved
+        }
+        return replace(
+            self,
+            texts=[self.texts[row] for row in kept],
+            numbers=[self.numbers[row] for row in kept],
+            labels={moved[row]: found for row, found in self.labels.items() if row in moved},
+            checks=checks,
+            frames={d: [moved[r] for r in rows if r in moved] for d, rows in self.frames.items()},
+        )
+
+
+def read_weights(column: GroupColumn) -> np.ndarray:
+    weights = [number_in(cell) for cell in column.cells]
+    for row, weight in enumerate(weights):
+        if is_missing(column.cells[row]):
             raise AutoSeqError(
-                f"{self.name} is not a random sample: it has no row of {listing(missed, 3)}. "
-                f"{DRAW_AGAIN}"
+                f"{column.table}, row {column.numbers[row]} has no weight in the column "
+                f"{column.name!r}. Give it one, or 0 to leave the row out."
             )
-
-    def _refuse_unmatched(self, candidates: list[list[int]], problem: str, cure: str) -> None:
-        pairs = zip(self.examples.row_numbers, candidates, strict=True)
-        if numbers := [number for number, rows in pairs if not rows]:
+        if weight is None or weight < 0:
             raise AutoSeqError(
-                f"{self.name} has {counted(len(numbers), 'row')} with {problem} "
-                f"({row_numbers(numbers)}). Checked rows must be a sample of that table. {cure}"
+                f"{column.describe(row)} is not a weight. Give a number of 0 or more, as in 1.25."
             )
+    if not any(weights):
+        raise AutoSeqError(f"{column.table}: every weight in the column {column.name!r} is 0.")
+    _refuse_thousands_marks(column)
+    return np.array(weights, float)
 
 
-def _key(text: Text) -> Text:
-    return tuple(map(folded, text))
+def _refuse_thousands_marks(column: GroupColumn) -> None:
+    """Beside 950, a weight of 1,250 is over a thousand, and would be read as a decimal."""
+    texts = [cell.strip() if isinstance(cell, str) else "" for cell in column.cells]
+    marked = [row for row, text in enumerate(texts) if re.search(r"[.,]", text)]
+    are_thousands = all(re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", texts[row]) for row in marked)
+    if marked and are_thousands and any(re.fullmatch(r"\d{3}", text) for text in texts):
+        raise AutoSeqError(
+            f"{column.describe(marked[0])} could be a decimal or over a thousand. Save the "
+            "weights with no mark between the thousands."
+        )
+
+
+def _labels(
+    labelling: Labelling, rows: Sequence[LabellingRow], classes: Sequence[Label], several: bool
+) -> dict[int, list[Any]]:
+    """A row whose text a person labelled elsewhere in the table has that label too."""
+    found = labelled_rows(labelling, warn_of_unlabelled=False)
+    copies = [row for row in rows if row.status is Status.REPEATED]
+    found = replace(
+        found,
+        numbers=found.numbers + [row.number for row in copies],
+        cells=found.cells + [row.label for row in copies],
+    )
+    if not several and (found.has_long_lists or len(labelling.label_columns) > 1):
+        raise AutoSeqError(
+            f"{found.path} gives a row several labels, and the model predicts one. Give one label "
+            "a row, or count with no model."
+        )
+    lists = (
+        found.label_lists(classes)
+        if several
+        else [[label] for label in found.single_labels(classes).cells]
+    )
+    indices = {row.number: index for index, row in enumerate(rows)}
+    pairs = zip(found.numbers, lists, strict=True)
+    return {indices[number]: list(map(_stripped, names)) for number, names in pairs}
+
+
+def _stripped(label: Any) -> Any:
+    return as_text(label).strip() if isinstance(label, str) else label
