@@ -19,14 +19,18 @@ from autoseq._estimators.base import Estimator, from_pair
 from autoseq._estimators.codebooks import Classes, as_codebook
 from autoseq._estimators.count_arguments import CountArguments, count_with_model
 from autoseq._estimators.encoded_labels import decoded, encoded_names
+from autoseq._estimators.hint_arguments import HintedData, hints_of, taking_hints
 from autoseq._estimators.nulls import skipping_nulls
 from autoseq._estimators.tables import Columns, is_table, path_of
 from autoseq._model.model import Model
+from autoseq._model.predictions import Predictions
 from autoseq._training.settings import ByClass, Shares
 from autoseq._trust import acceptance, audit
+from autoseq._trust.second_opinion import combined, for_hints
 from autoseq._web.report.page import Caller, write_report
 from autoseq._workflows import scoring
 from autoseq._workflows.new_kinds import notice_new_kinds, remembering
+from autoseq._workflows.opinion.outcome import hint_record
 from autoseq._workflows.other import other_class
 from autoseq._workflows.suggest import suggest_rows
 
@@ -65,6 +69,7 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
     class_shares_ : the shares that the predictions and the estimate assume
     estimate_ : `accuracy` (with several labels a row, `micro_f1`) on rows held out in fitting,
         with the `low` and `high` end of its 90% interval; None if no row could be held out
+    hint_ : after a fit with `hint`, the estimates of it `alone`, `without` it and `together`
     notes_ : the choices that the fit made, such as on the language, a sentence each
     """
 
@@ -112,7 +117,14 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
         self.other = other
 
     def fit(
-        self, X: Any, y: Any = None, *, dev: tuple[Any, Any] | None = None, pool: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        dev: tuple[Any, Any] | None = None,
+        pool: Any = None,
+        hint: Any = None,
+        pool_hint: Any = None,
     ) -> Self:
         """Learn from labelled texts, and from unlabelled ones.
 
@@ -123,8 +135,12 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
             Dataset, the label column's name if that is not "label"
         dev : (texts, labels) to choose by, which are never trained on
         pool : unlabelled texts
+        hint : another source's answers, as a value for each row of X, or as the name of a column
+            of X and of the pool
+        pool_hint : its answer for each row of the pool, which teaches the model
         """
-        X, y, not_labelled = split_labels(X, y, self.join)
+        given, given_pool = HintedData.of(X, hint), HintedData.of_pool(pool, pool_hint, hint)
+        X, y, not_labelled = split_labels(given.data, y, self.join)
         codebook = as_codebook(self.classes)
         names = encoded_names(y, codebook, [self.phrases, self.class_shares, self.descriptions])
         if names:
@@ -135,7 +151,7 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
             labelled = set(train.row_numbers)
             texts = read_texts(X, train.fields)[1]
             unlabelled += [text for row, text in enumerate(texts) if row not in labelled]
-        for more in (not_labelled, pool):
+        for more in (not_labelled, given_pool.data):
             if more is not None:
                 unlabelled += filter(None, read_texts_or_nulls(more, train.fields))
 
@@ -148,7 +164,8 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
             )
 
         unlabelled = [text for text in unlabelled if all(map(str.strip, text))]
-        model = self._fit(train, from_pair(dev, "dev", known), unlabelled, codebook)
+        hints = hints_of(hint, train.fields, [given, given_pool])
+        model = self._fit(train, from_pair(dev, "dev", known), unlabelled, codebook, hints)
         if model.task.several_labels and y is not None:
             is_matrix = read_targets(y, train.classes, multi_label=True).columns is not None
             model = replace(model, task=model.task.answering_with_matrix(is_matrix))
@@ -156,21 +173,23 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
             model = replace(model, task=replace(model.task, classes=list(range(len(names)))))
         return self._adopt(model)
 
+    @taking_hints
     @skipping_nulls(None)
-    def predict(self, X: Any, *, other: Label | None = None) -> np.ndarray:
+    def predict(self, X: Any, *, other: Label | None = None, hint: Any = None) -> np.ndarray:
         """Each row's label or, with several a row, its labels as `y` had them: a list or 0/1.
 
         Parameters
         ----------
         X : texts, as for `fit`
         other : the answer for a text unlike every class, in place of the estimator's own `other`
+        hint : as for `fit`; a model that was fitted with one also predicts without it
 
         A text that the model cannot read gets `other`, an empty list or an empty string. Numbers
         and booleans have no empty value, so it then gets the commonest class. All come with a
         warning. A null text gets None.
         """
         other, task = self._other(other), self._fitted().task
-        predictions = self._predictions(X, labels_only=True)
+        predictions = self._predictions(X, True) if hint is None else self._hinted(X, hint)
         if task.several_labels:
             if task.answers_with_matrix:
                 return predictions.decisions(other)[:, : len(task.classes)].astype(int)
@@ -183,10 +202,11 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
         is_alike = other is None or type(other) is type(commonest)
         return np.array(answers, dtype=self.classes_.dtype if is_alike else object)
 
+    @taking_hints
     @skipping_nulls(np.nan)
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any, *, hint: Any = None) -> np.ndarray:
         """Probabilities of shape (rows, classes). With several labels a row, each has its own."""
-        return self._predictions(X).probabilities
+        return (self._predictions(X) if hint is None else self._hinted(X, hint)).probabilities
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The logarithms of `predict_proba`."""
@@ -226,6 +246,7 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
         label: Columns = (),
         sheet: str | None = None,
         encoding: str | None = None,
+        train: Any = None,
     ) -> dict[str, Any]:
         """Return `accuracy`, `macro_f1`, `ece`, `kappa`, `alpha` and each of the `classes`' scores.
 
@@ -235,8 +256,9 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
         level : of the intervals, whose ends are in keys such as `kappa_low` and `kappa_high`
         output : a table to write each class's figures to
         text, label, sheet, encoding : of a table, where they are not obvious
+        train : the table that a model from another machine was fitted on, to leave its rows out
         """
-        model, other, path = self._fitted(), self._other(None), path_of(output)
+        model, other, path = self._with_texts(train), self._other(None), path_of(output)
         if path:
             scoring.check_figures(path, model, [path_of(X)])
         if y is None and is_table(X):
@@ -290,9 +312,15 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
         reading = {"text": text, "label": label, "sheet": sheet, "encoding": encoding}
         return count_with_model(self._fitted(), X, arguments, reading, self._progress())
 
+    @taking_hints
     @skipping_nulls(False)
     def accept(
-        self, X: Any, precision: float | None = None, *, cut_off: float | None = None
+        self,
+        X: Any,
+        precision: float | None = None,
+        *,
+        cut_off: float | None = None,
+        hint: Any = None,
     ) -> np.ndarray:
         """True for the rows that need no review. Warns if the labels cannot promise that.
 
@@ -301,12 +329,17 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
         X : texts, as for `fit`
         precision : the share of accepted rows that should be right; None for 0.95
         cut_off : accept at this confidence instead, such as one that a report's test rows proved
+        hint : as for `predict`
         """
-        threshold = acceptance.threshold_for(self._fitted(), precision, cut_off)
+        judged = self._fitted() if hint is None else for_hints(self._fitted(), hint)
+        threshold = acceptance.threshold_for(judged, precision, cut_off)
         model, texts = remembering(self._fitted()), self._texts(X)
         new = notice_new_kinds(model, texts, self._progress())
         with self._progress().stage("Predicting", len(texts)) as advance:
-            accepted = model.predict(texts, advance).accepted(threshold)
+            predictions = model.predict(texts, advance)
+        if hint is not None:
+            predictions = combined(model, predictions, hint)
+        accepted = predictions.accepted(threshold)
         if new:
             new.warn()
             accepted &= ~new.contains(texts, accepted)
@@ -380,7 +413,11 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
         is_plain = not any(isinstance(name, str) or abs(name) >= 2**63 for name in classes)
         self.classes_ = np.array(classes, dtype=None if is_plain else object)
         self.class_shares_ = dict(zip(classes, model.summary.class_shares, strict=True))
+        self.hint_ = model.hint and hint_record(model.hint)
         return super()._adopt(model)
+
+    def _hinted(self, X: Any, hints: list[str | None]) -> Predictions:
+        return combined(for_hints(self._fitted(), hints), self._predictions(X), hints)
 
     def _other(self, given: Label | None) -> Label | None:
         return other_class(self._fitted(), self.other if given is None else given)
