@@ -41,6 +41,8 @@ def fill(
     check: Annotated[
         int, Option(metavar="N", help="Also mark N random rows. Your answers measure the result.")
     ] = 0,
+    ask: options.Ask = None,
+    ask_rows: options.AskRows = 1000,
     as_json: options.Json = False,
 ) -> None:
     """Label the rest of a table, and mark the rows to review.
@@ -54,8 +56,10 @@ def fill(
 
     from autoseq._tables.replacing import check_closed, check_spares_inputs
     from autoseq._workflows.fill import FillOptions, fill_columns, plan_columns, summary_of
+    from autoseq._workflows.opinion.consulting import Ask
 
-    fill_options = FillOptions(precision, other, save, flags.keep_text, check)
+    asked = Ask.of(ask, ask_rows, flags.hint)
+    fill_options = FillOptions(precision, other, save, flags.keep_text, check, asked)
     check_closed(output)
     check_spares_inputs(output, earlier or ())
     columns = plan_columns(flags.tables(table, earlier or (), id_column), settings, progress)

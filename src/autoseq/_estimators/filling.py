@@ -14,6 +14,7 @@ from autoseq._tables.frames import as_pandas
 from autoseq._tables.replacing import check_closed, check_spares_inputs
 from autoseq._workflows.fill import FillOptions, fill_columns, fill_frame, plan_columns, summary_of
 from autoseq._workflows.fit import TrainingTables
+from autoseq._workflows.opinion.consulting import USUAL_ROWS, Ask
 
 
 def fill(
@@ -27,6 +28,8 @@ def fill(
     id: str | None = None,
     check: int = 0,
     hint: str | None = None,
+    ask: str | None = None,
+    ask_rows: int = USUAL_ROWS,
     sheet: str | None = None,
     encoding: str | None = None,
     precision: float = 0.9,
@@ -46,6 +49,8 @@ def fill(
     id : the column that names a row in all of the tables; None to match rows by their text
     check : how many filled rows to draw at random and mark, so that your answers measure the result
     hint : the column of another source's answers
+    ask : a chat model at OPENAI_BASE_URL, which is sent rows and gives that column
+    ask_rows : the most rows to send it
     sheet, encoding : of the file, where they are not obvious
     precision : the share of the rows not marked `needs_review` that should be right
     save : a folder for the model or, with several label columns, for a folder of each one's name
@@ -91,7 +96,8 @@ def fill(
         id_column=id,
     )
     folder = None if save is None else Path(save)
-    options = FillOptions(precision, parameters.get("other"), folder, keep_text, check)
+    asked = Ask.of(ask, ask_rows, hint)
+    options = FillOptions(precision, parameters.get("other"), folder, keep_text, check, asked)
     if output is not None:
         check_closed(Path(output))
         check_spares_inputs(Path(output), [other.path for other in tables.earlier])

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,8 @@ from autoseq._workflows.fill.cells import Guess
 from autoseq._workflows.fill.column import FillOptions
 from autoseq._workflows.journal import Journal
 from autoseq._workflows.new_kinds import Noticed, notice_new_kinds
+from autoseq._workflows.opinion.consulting import Consultation
+from autoseq._workflows.opinion.outcome import SecondOpinion, second_opinion
 from autoseq._workflows.other import other_class
 
 
@@ -35,16 +38,23 @@ class Answered:
     guesses: dict[Text, Guess]
     review: Review
     new_kinds: Noticed | None
+    opinion: SecondOpinion | None
 
 
 @contextmanager
 def answered(
-    job: Job, rows: Sequence[Text], output: Path, column: int, options: FillOptions
+    job: Job,
+    rows: Sequence[Text],
+    output: Path,
+    column: int,
+    options: FillOptions,
+    asking: Consultation | None,
 ) -> Iterator[Answered]:
     """Answer the texts of the blank `rows`, for the label column at this place in the run.
 
     What a kill would leave beside `output` is removed once the block finishes.
     """
+    job = asking.about_labelled_rows() if asking else job
     model = fit_model(job)
     other, texts = other_class(model, options.other), list(dict.fromkeys(rows))
     journal = Journal(output, _digest(model), model.task, part=column)
@@ -54,17 +64,23 @@ def answered(
         fill_journal(journal, source, local_predictor(model), job.progress)
         parts = [model.predict_quietly([]), *journal.results(source.chunks())]
         predictions = Predictions.joined(parts)
+        if asking:
+            job, model = asking.about_doubtful_rows(model, texts, predictions)
         if rows:
             model = judged(model, job.rows, _blanks(rows, texts, predictions))
         if options.save:
-            save_model(model, options.save, options.keep_text)
+            saved = asking.taught_model(job, model) if asking else model
+            save_model(saved, options.save, options.keep_text)
+        opinion = second_opinion(job, model, texts, predictions, partial(_blanks, rows, texts))
+        if opinion:
+            model, predictions = opinion.model, opinion.predictions
         review = review_of(model, predictions, options.precision)
         if new := notice_new_kinds(model, texts, job.progress):
             review = replace(
                 review, doubtful=review.doubtful | new.contains(texts, ~review.doubtful)
             )
         guesses = dict(zip(texts, _guesses(predictions, review, other), strict=True))
-        yield Answered(model, guesses, review, new)
+        yield Answered(model, guesses, review, new, opinion)
         journal.file.unlink()
     Tally(model.summary.length_limit).add(predictions).report()
 

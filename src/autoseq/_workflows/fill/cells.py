@@ -20,6 +20,7 @@ from autoseq._tables.added_columns import (
 from autoseq._tables.cells import folded
 from autoseq._workflows.fill.checks import Draws
 from autoseq._workflows.fill.column import Assignment, LabelColumn, Supply
+from autoseq._workflows.opinion.consulting import Consultation
 from autoseq._workflows.other import as_code
 
 
@@ -46,6 +47,8 @@ class FilledCells:
     # Whether other label columns are filled in the same run.
     is_one_of_several: bool
     has_reasons: bool
+    # Its answers take one more column.
+    consultation: Consultation | None = None
 
     @cached_property
     def names(self) -> dict[str, str]:
@@ -72,7 +75,9 @@ class FilledCells:
     def added(self) -> list[str]:
         """The label columns come first, if the table has none yet."""
         labelling = self.column.labelling
-        return [*([] if labelling.label_columns else labelling.label_names), *self.names.values()]
+        labels = [] if labelling.label_columns else labelling.label_names
+        asked = [self.consultation.column] if self.consultation else []
+        return [*labels, *self.names.values(), *asked]
 
     def usual_name(self, role: str) -> str:
         """`prediction`, or `Topic_prediction` where another label column has one too."""
@@ -113,7 +118,8 @@ class FilledCells:
             is_written = supply is not Supply.KEPT and (
                 label is not None or row.status is not Status.OPEN
             )
-            yield self._cells(label, is_written, review[: len(self.names)], guess)
+            asked = [self.consultation.answer(row.text)] if self.consultation else []
+            yield self._cells(label, is_written, [*review[: len(self.names)], *asked], guess)
 
     def _cells(self, label: Any, is_written: bool, review: list[Any], guess: Guess) -> RowCells:
         labelling = self.column.labelling

@@ -13,6 +13,7 @@ from autoseq._data.examples import Label, Selection
 from autoseq._data.history import text_key
 from autoseq._data.labelling import Labelling, LabellingRow
 from autoseq._training.job import Job
+from autoseq._workflows.opinion.consulting import Ask
 
 MOST_CHECKS = 10_000
 
@@ -31,6 +32,8 @@ class FillOptions:
     keep_text: bool = False
     # How many filled rows to draw at random for the user to answer.
     check: int = 0
+    # The chat model that gives a second opinion. With none, no text leaves the machine.
+    ask: Ask | None = None
 
     def __post_init__(self) -> None:
         if type(self.check) is not int or not 0 <= self.check <= MOST_CHECKS:

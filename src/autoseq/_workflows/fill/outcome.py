@@ -10,6 +10,8 @@ from autoseq._model.model import Model
 from autoseq._tables.added_columns import NEEDS_REVIEW, REVIEW_REASON
 from autoseq._trust.review import Review
 from autoseq._workflows.new_kinds import Noticed
+from autoseq._workflows.opinion.consulting import Consultation
+from autoseq._workflows.opinion.outcome import SecondOpinion
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Filled:
     label_columns: list[str]
     added_columns: dict[str, str]
     new_kinds: Noticed | None = None
+    # What --ask and --hint add to the summary.
+    remarks: Sequence[Consultation | SecondOpinion] = ()
 
     @property
     def labelled(self) -> int:
@@ -67,6 +71,7 @@ class Filled:
         if not self.guessed:
             return [*lines, self._why_no_guesses()]
         lines.append(self.model.summary.estimate_in_words())
+        lines += [line for part in self.remarks for line in part.lines()]
         if reviewed := self.comparison:
             lines.append(
                 f"Of the {counted(reviewed.rows, 'row')} that you reviewed, the last run had "
@@ -111,6 +116,7 @@ class Filled:
             "precision_proven": bool(self.guessed) and self.marking.proven,
             "new_kinds": len(self.new_kinds.shares) if self.new_kinds else 0,
             "comparison": self.comparison and vars(self.comparison),
+            **{key: value for part in self.remarks for key, value in part.as_record().items()},
         }
 
     def _headline(self) -> str:

@@ -57,6 +57,7 @@ def results(
         label_columns=column.labelling.label_names,
         added_columns=cells.names,
         new_kinds=answered.new_kinds,
+        remarks=[part for part in (cells.consultation, answered.opinion) if part],
     )
     return cells.rows(assignments, guesses, draws, run), filled
 

@@ -24,6 +24,7 @@ from autoseq._workflows.fill.column import FillOptions, LabelColumn, Relabelled,
 from autoseq._workflows.fill.outcome import Filled
 from autoseq._workflows.fill.results import results
 from autoseq._workflows.fit import labelling_for
+from autoseq._workflows.opinion.consulting import Consultation
 
 
 def fill_table(
@@ -49,7 +50,7 @@ def fill_columns(
     The labelling page keeps labels outside the table. It gives them as `relabelled`, which is
     asked again just before writing.
     """
-    parts, table = _prepared(columns, options), columns[0].labelling.table
+    parts, table = _prepared(columns, options, output.parent), columns[0].labelling.table
     added, renamed = _added(parts), _renamed(parts)
     places = [place for column in columns for place in column.labelling.label_columns]
     labels = [options.other, *(name for column in columns for name in column.job.task.classes)]
@@ -65,7 +66,7 @@ def fill_frame(
     columns: Sequence[LabelColumn], frame: Any, options: FillOptions
 ) -> tuple[Any, list[Filled]]:
     """Return a filled copy of the pandas `frame` that the columns were read from."""
-    parts, table = _prepared(columns, options), columns[0].labelling.table
+    parts, table = _prepared(columns, options, Path()), columns[0].labelling.table
     with (
         private_folder() as folder,
         _filled(parts, folder / "frame", options, dict) as (edits, filled),
@@ -86,11 +87,13 @@ def model_folders(save: Path, names: Sequence[str]) -> list[Path]:
     return folders
 
 
-def _prepared(columns: Sequence[LabelColumn], options: FillOptions) -> list[FilledCells]:
+def _prepared(
+    columns: Sequence[LabelColumn], options: FillOptions, folder: Path
+) -> list[FilledCells]:
     """Refuse what can be refused before any model loads."""
     if options.save:
-        for folder in model_folders(options.save, [column.name for column in columns]):
-            check_destination(folder)
+        for destination in model_folders(options.save, [column.name for column in columns]):
+            check_destination(destination)
     parts = []
     for column in columns:
         job, placeholders = column.job, column.labelling.placeholders
@@ -102,7 +105,12 @@ def _prepared(columns: Sequence[LabelColumn], options: FillOptions) -> list[Fill
             raise AutoSeqError(placeholders.question)
         has_checks = bool(options.check or job.train.checks)
         has_reasons = has_checks or bool(column.disputed) or job.task.several_labels
-        parts.append(cells := FilledCells(column, len(columns) > 1, has_reasons))
+        cells = FilledCells(column, len(columns) > 1, has_reasons)
+        if options.ask and has_blanks:
+            name = cells.usual_name(options.ask.column)
+            asking = Consultation(options.ask, job, column.labelling, name, folder)
+            cells = replace(cells, consultation=asking)
+        parts.append(cells)
         for role, name in cells.names.items():
             if name == OURS + (usual := cells.usual_name(role)):
                 job.progress.note(
@@ -139,7 +147,7 @@ def _filled(
             blanks = column.assignments(relabelled())
             texts = [row.text for row, supply, *_ in blanks if supply is Supply.MODEL and row.text]
             own_options = replace(options, save=folders[place])
-            answering = answered(column.job, texts, output, place, own_options)
+            answering = answered(column.job, texts, output, place, own_options, cells.consultation)
             answers.append(journals.enter_context(answering))
         latest = relabelled()
         done = [
