@@ -140,14 +140,15 @@ def test_a_pasted_guess_is_still_a_guess(filled):
 
 
 @pytest.mark.parametrize("has_tokens", [True, False])
-def test_each_of_two_joined_copies_keeps_its_own_columns(filled, encoder, has_tokens):
+@pytest.mark.parametrize(("ours", "theirs"), [("_x", "_y"), ("_y", "_x")])
+def test_each_of_two_joined_copies_keeps_its_own_columns(filled, encoder, has_tokens, ours, theirs):
     first = filled if has_tokens else filled.drop(columns="autoseq_history")
     second = first.copy()
     first.loc[20, "needs_review"], second.loc[[30, 31], "needs_review"] = "ok", "ok"
     joined = first.merge(second, on="text")
     assert (len(peoples(joined, "label_x")), len(peoples(joined, "label_y"))) == (13, 14)
-    again = autoseq.fill(joined, estimator=encoder(), label="label_y")
-    kept = [name for name in joined.columns if name.endswith("_x")]
+    again = autoseq.fill(joined, estimator=encoder(), label=f"label{ours}")
+    kept = [name for name in joined.columns if name.endswith(theirs)]
     pd.testing.assert_frame_equal(again[kept], joined[kept])
     assert (len(peoples(again, "label_x")), len(peoples(again, "label_y"))) == (13, 14)
 

@@ -149,6 +149,15 @@ def test_week_two_reads_only_its_new_texts(fill, texts_read):
     assert sorted(texts_read["sentence"]) == sorted(tickets(range(100, 110))["text"])
 
 
+def test_an_export_pasted_under_a_reviewed_table_is_noticed(cli, word_model, reviewed, tmp_path):
+    pd.concat([reviewed, tickets(range(28, 60))]).to_csv(path := tmp_path / "t.csv", index=False)
+    flags = ["--label", "Topic", "--method", "encoder", "--sentence-model", word_model]
+    out = cli("fill", path, "-o", path, *flags)[1]
+    assert "another row: 20." in out
+    assert "count twice" in out
+    assert pd.read_csv(path).query("Ticket == 30")["Topic"].tolist() == ["film", "film"]
+
+
 def test_an_earlier_table_is_never_the_output(cli, tmp_path):
     for name in ("old.csv", "new.csv"):
         tickets(range(30), GIVEN).to_csv(tmp_path / name, index=False)

@@ -51,6 +51,7 @@ class _Reading(NamedTuple):
     text_keys: dict[int, int | None]
     earlier_text_keys: dict[int, int]
     run: str
+    repeats_filled_rows: bool
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,11 @@ class Labelling:
         return self._reading.run
 
     @property
+    def repeats_filled_rows(self) -> bool:
+        """Whether a row that was added since the last fill has the text of a filled one."""
+        return self._reading.repeats_filled_rows
+
+    @property
     def has_draws(self) -> bool:
         return any(history.draw for history in self._reading.histories.values())
 
@@ -157,11 +163,13 @@ class Labelling:
             Questions(self.table.path, review),
         )
         runs = Counter(entry.token.run for entry in entries if entry.token and entry.token.column)
+        filled_texts = {entry.text for entry in entries if entry.text and entry.beside}
         return _Reading(
             {entry.number: history for entry, history in zip(entries, histories, strict=True)},
             {entry.number: entry.text for entry in entries},
             {e.number: e.token.text for e in entries if e.token and e.token.text != e.text},
             max(runs, key=runs.__getitem__, default=""),
+            any(entry.text in filled_texts and not entry.beside for entry in entries),
         )
 
     def _entry(self, number: int, cells: Sequence[Any]) -> Entry:

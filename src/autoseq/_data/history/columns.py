@@ -136,7 +136,7 @@ def _complete(sample: Sample, group: Group, taken: set[int], by_content_alone: b
     for role in _BEFORE_HISTORY:
         named = sample.named(role, sample.affixes(history))
         free = (c for c in sample.others if c not in taken and role not in group)
-        for column in sorted(free, key=lambda c: (c > history, abs(c - history))):
+        for column in sorted(free, key=lambda c: (c not in named, c > history, abs(c - history))):
             size, is_named, is_in_place = (
                 len(sample.filled(column)),
                 column in named,

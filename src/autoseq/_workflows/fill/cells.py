@@ -12,6 +12,7 @@ from autoseq._data.history.tokens import AnswerForm, Kind, Token, answer_of, col
 from autoseq._tables.added_columns import (
     EARLIER,
     FILL_COLUMNS,
+    NEEDS_REVIEW,
     OURS,
     REVIEW_REASON,
     fill_name,
@@ -83,8 +84,11 @@ class FilledCells:
         """`prediction`, or `Topic_prediction` where another label column has one too."""
         labelling = self.column.labelling
         found, titles = labelling.fill_columns, labelling.table.columns
-        is_plain = any(titles[column] == role for role, column in found.by_role.items())
-        if self.is_one_of_several or (found.others and not is_plain):
+        review = "" if found.needs_review is None else titles[found.needs_review]
+        before, has_name, after = review.removeprefix(EARLIER).partition(NEEDS_REVIEW)
+        if has_name and (before not in ("", OURS) or after):
+            return before + role + after  # as a join has named the others
+        if self.is_one_of_several or (found.others and not has_name):
             return f"{self.column.name}_{role}"
         return role
 

@@ -40,6 +40,8 @@ class Filled:
     left_blank: int
     # The rows whose text stands in an earlier row too.
     repeated: int
+    # Whether rows were added to a filled table that repeat its texts.
+    overlaps: bool
     needs_review: int
     unmarked: int
     # The rows that were drawn at random, and await an answer.
@@ -135,9 +137,11 @@ class Filled:
                 f"that were there before with no label of yours: {earlier.seen_before:,}."
             )
         if self.repeated:
+            lines.append(f"Rows that repeat the text of another row: {self.repeated:,}.")
+        if self.overlaps:
             lines.append(
-                f"Rows that repeat the text of another row: {self.repeated:,}. If two exports "
-                f"overlap, their shared rows count twice, which {option('from')} avoids."
+                "If you pasted an export under an earlier one, their shared rows count twice. To "
+                f"avoid that, fill the new export, and give the earlier table to {option('from')}."
             )
         if self.copied:
             lines.append(

@@ -49,6 +49,7 @@ def results(
         guessed=len(guessed),
         left_blank=supplies[Supply.NO_TEXT] + len(guesses) - len(guessed),
         repeated=len(texts) - len(set(texts)),
+        overlaps=column.labelling.repeats_filled_rows,
         needs_review=sum(bool(guess.needs_review) for guess in guesses.values()),
         unmarked=sum(not guesses[number].needs_review for number in guessed),
         open_checks=len(open_checks),
