@@ -9,7 +9,7 @@ a grid by their posterior. No skill and a huge concentration make a source that 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import chdtri, gammaln
 
 from autoseq._model.tasks import softmax
 
@@ -22,7 +22,7 @@ _CONCENTRATION = np.array([1e6, *np.tile(_CONCENTRATIONS, len(_SKILLS))])
 RANDOM_SOURCE = 0.3
 # Of all the pairs of a label and someone else's category, most are unrelated.
 UNRELATED_CATEGORY = 0.8
-EM_ROUNDS = 200
+EM_ROUNDS, EM_P_VALUE = 200, 0.05
 
 
 @dataclass(frozen=True)
@@ -87,12 +87,15 @@ def table_from_unlabelled(
     `start` is the evidence to begin with.
     """
     answers, logits = given[given[:, -1], :-1].astype(float), logits[given[:, -1]]
-    usual = (answers.sum(0) + 1e-3) / (answers.sum(0) + 1e-3).sum()
-    evidence = start[:-1] + (named[:, None] == np.arange(logits.shape[1]))
+    usual, chosen = (answers.sum(0) + 1e-3) / (answers.sum(0) + 1e-3).sum(), answers.argmax(1)
+    logs = start[:-1] + (named[:, None] == np.arange(logits.shape[1]))
     for _ in range(EM_ROUNDS):
-        counts = softmax(logits + evidence[answers.argmax(1)]).T @ answers + 2 * usual
-        evidence = np.log(counts / counts.sum(1, keepdims=True)).T
-    return _as_evidence(np.exp(evidence.T))
+        counts = softmax(logits + logs[chosen]).T @ answers + 2 * usual
+        logs = np.log(counts / counts.sum(1, keepdims=True)).T
+    # EM finds something in any answers. A likelihood-ratio test says whether they are random.
+    gain = np.log((softmax(logits) * np.exp(logs[chosen])).sum(1) / usual[chosen]).sum()
+    freedom = (logits.shape[1] - 1) * max(1, len(set(chosen)) - 1)
+    return _as_evidence(np.exp(logs.T)) * (2 * gain > chdtri(freedom, EM_P_VALUE))
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ COPIED_SHARE = 0.98
 COPIED_GAP = 3.0
 # An unchecked hint is weighed by the model's answers to at least this many unlabelled rows.
 ROWS_FOR_EM = 30
+LEAST_SPREAD = 0.05
 # An answer is taken for the class that it names, unless another reading is right this much more.
 GAIN_FOR_REREADING = 0.15
 # The text's logits are calibrated already, and the hint's evidence nearly so.
@@ -144,6 +145,9 @@ def unchecked_evidence(
     if not task.one_label:
         return np.zeros_like(start)
     if rows.has_hint.sum() < ROWS_FOR_EM:
+        return start
+    # A model that answers every row alike cannot judge a hint, and has little to lose by one.
+    if task.probabilities(rows.logits).std(0).max() < LEAST_SPREAD:
         return start
     return table_from_unlabelled(rows.given, rows.logits, named, start)
 
