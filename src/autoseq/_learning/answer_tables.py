@@ -18,8 +18,6 @@ _CONCENTRATIONS = (1, 3, 9, 27, 81)
 # The grid's first point is the source that answers at random.
 _SKILL = np.array([0, *np.repeat(_SKILLS, len(_CONCENTRATIONS))])
 _CONCENTRATION = np.array([1e6, *np.tile(_CONCENTRATIONS, len(_SKILLS))])
-# The prior chance that a source answers at random.
-RANDOM_SOURCE = 0.3
 # Of all the pairs of a label and someone else's category, most are unrelated.
 UNRELATED_CATEGORY = 0.8
 EM_ROUNDS, EM_P_VALUE = 200, 0.05
@@ -29,12 +27,12 @@ EM_ROUNDS, EM_P_VALUE = 200, 0.05
 class AnswerTable:
     # [answers + 1, classes], as in `HintModel`.
     evidence: np.ndarray
-    # How many times as likely the labelled rows are if the source knows something, as a logarithm.
-    log_bayes_factor: float
+    # The posterior chance that the source answers at random.
+    is_random: float
 
 
 def one_label_table(
-    given: np.ndarray, targets: np.ndarray, named: np.ndarray, usual: np.ndarray
+    given: np.ndarray, targets: np.ndarray, named: np.ndarray, usual: np.ndarray, doubt: float
 ) -> AnswerTable:
     """Learn from labelled rows.
 
@@ -43,6 +41,7 @@ def one_label_table(
         targets: [rows, classes].
         named: [answers], the class that each names, or -1.
         usual: [answers], the share of all the table's rows that has each answer.
+        doubt: the prior chance that the source answers at random.
     """
     counts = targets.T.astype(float) @ given[:, :-1]
     # The labelled rows have other class shares than the table, and so other answers.
@@ -50,33 +49,32 @@ def one_label_table(
     sources = _Sources(
         counts[None], marginal[None], _right_answers(named, usual, len(counts))[None]
     )
-    likelihoods = sources.log_likelihoods()
-    chances = sources.chances(_posterior(likelihoods, RANDOM_SOURCE))[0]
-    return AnswerTable(_as_evidence(chances), _log_bayes_factor(likelihoods[0]))
+    posterior = _posterior(sources.log_likelihoods(), doubt)
+    return AnswerTable(_as_evidence(sources.chances(posterior)[0]), posterior[0, 0])
 
 
 def several_labels_table(
-    given: np.ndarray, targets: np.ndarray, named: np.ndarray, usual: np.ndarray
+    given: np.ndarray, targets: np.ndarray, named: np.ndarray, usual: np.ndarray, doubt: float
 ) -> AnswerTable:
     """Each label is a task with two classes, and the labels share the source's skill."""
     answers, present = given[given[:, -1], :-1], targets[given[:, -1]] == 1
     names = named[:, None] == np.arange(targets.shape[1])
     sources = _yes_or_no(answers @ names, present, is_named=True)
-    likelihoods = sources.log_likelihoods().sum(0, keepdims=True)
-    chances = np.log(sources.chances(_posterior(likelihoods, RANDOM_SOURCE)))
+    posterior = _posterior(sources.log_likelihoods().sum(0, keepdims=True), doubt)
+    chances = np.log(sources.chances(posterior))
     # A label that the source never names cannot count against a row by its absence.
     unsaid, said = (chances[:, 1] - chances[:, 0]).T * (usual @ names > 0)
     evidence = np.vstack([names * (said - unsaid), unsaid])
-    factor = _log_bayes_factor(likelihoods[0])
+    is_random = posterior[0, 0]
     for category in np.flatnonzero((named < 0) & (answers.sum(0) >= 2)):
         has_category = np.broadcast_to(answers[:, [category]], present.shape)
         sources = _yes_or_no(has_category, present, is_named=False)
         posterior = _posterior(sources.log_likelihoods(), UNRELATED_CATEGORY)
         chances = np.log(sources.chances(posterior))
         evidence[category] = chances[:, 1, 1] - chances[:, 0, 1]
-        # One clear tie to one label shows that the source knows something.
-        factor = max(factor, float(-np.log(posterior[:, 0].min() * 20 + 1e-300)))
-    return AnswerTable(evidence, factor)
+        # One clear tie to one label shows that the source knows something, but many are tried.
+        is_random = min(is_random, posterior[:, 0].min() * len(posterior) * np.sum(named < 0))
+    return AnswerTable(evidence, is_random)
 
 
 def table_from_unlabelled(
@@ -151,11 +149,6 @@ def _posterior(log_likelihoods: np.ndarray, random_source: float) -> np.ndarray:
     prior = np.full(len(_SKILL), (1 - random_source) / (len(_SKILL) - 1))
     prior[0] = random_source
     return softmax(log_likelihoods + np.log(prior))
-
-
-def _log_bayes_factor(log_likelihoods: np.ndarray) -> float:
-    informed = np.logaddexp.reduce(log_likelihoods[1:]) - np.log(len(log_likelihoods) - 1)
-    return float(informed - log_likelihoods[0])
 
 
 def _as_evidence(chances: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import chdtrc
 
 from autoseq._learning.answer_tables import (
     AnswerTable,
@@ -14,22 +15,28 @@ from autoseq._learning.answer_tables import (
 )
 from autoseq._learning.folds import make_folds
 from autoseq._learning.recipe import RECIPE
+from autoseq._learning.shares import estimate_shares
 from autoseq._learning.stacking import stack
+from autoseq._model.estimates import effective_rows, row_weights
 from autoseq._model.tasks import Task
 
+# The prior chance that a hint is random, before and after it is seen to follow the model's answers.
+USUAL_DOUBT, LEAST_DOUBT = 0.3, 0.01
+FOLLOWS_P_VALUE = 0.001
 # Fewer labelled rows with a hint than this say nothing of it.
 ROWS_TO_CHECK = 8
 # A hint that matches this share of the labels may have been copied from them, or they from it.
 COPIED_SHARE = 0.98
-# So may one that agrees with the model this many standard errors more where there are labels.
-COPIED_GAP = 3.0
+# So may one that matches this share, if it agrees with the model far more often where there are
+# labels, by this many standard errors.
+PARTLY_COPIED_SHARE, COPIED_GAP = 0.7, 3.0
 # An unchecked hint is weighed by the model's answers to at least this many unlabelled rows.
 ROWS_FOR_EM = 30
 LEAST_SPREAD = 0.05
 # An answer is taken for the class that it names, unless another reading is right this much more.
 GAIN_FOR_REREADING = 0.15
 # The text's logits are calibrated already, and the hint's evidence nearly so.
-_WEIGHTS = replace(RECIPE, temperature_spread=0.3, weight_spread=0.4)
+_WEIGHTS = replace(RECIPE, temperature_spread=0.3, weight_spread=0.3)
 
 
 @dataclass(frozen=True)
@@ -58,12 +65,14 @@ class LabelledHints:
     # [answers]: the class that each names, and its share of all the table's hints.
     named: np.ndarray
     usual: np.ndarray
+    # The prior chance that the hint is random.
+    doubt: float
 
     def table(self, rows: np.ndarray | bool = True) -> AnswerTable:
         """Counted on the rows that this mask leaves."""
         learn = one_label_table if self.task.one_label else several_labels_table
         rows = self.typical & rows
-        return learn(self.given[rows], self.targets[rows], self.named, self.usual)
+        return learn(self.given[rows], self.targets[rows], self.named, self.usual, self.doubt)
 
     @cached_property
     def folds(self) -> list[np.ndarray]:
@@ -109,33 +118,52 @@ def weights(
     return found["text"], found["hint"]
 
 
+def prior_doubt(task: Task, unlabelled: HintedRows) -> float:
+    """Many unlabelled rows show that a hint is not random sooner than a few labels can.
+
+    They cannot show that it is right, since it may share the model's mistakes.
+    """
+    if not task.one_label or unlabelled.has_hint.sum() < ROWS_FOR_EM:
+        return USUAL_DOUBT
+    counts = task.decisions(unlabelled.logits).T.astype(float) @ unlabelled.given[:, :-1]
+    counts = counts[counts.sum(1) >= 5][:, counts.sum(0) >= 5]
+    if min(counts.shape) < 2 or not counts.sum(1).all() or not counts.sum(0).all():
+        return USUAL_DOUBT
+    expected = np.outer(counts.sum(1), counts.sum(0)) / counts.sum()
+    chi_squared, freedom = (
+        ((counts - expected) ** 2 / expected).sum(),
+        np.prod(np.subtract(counts.shape, 1)),
+    )
+    return LEAST_DOUBT if chdtrc(freedom, chi_squared) < FOLLOWS_P_VALUE else USUAL_DOUBT
+
+
 def looks_copied(task: Task, labelled: HintedRows, targets: np.ndarray, others: HintedRows) -> bool:
     """Whether the labelled rows' hints are too good to stand for the `others`'."""
     given, targets = labelled.given[labelled.has_hint], targets[labelled.has_hint]
     if len(given) < ROWS_TO_CHECK:
         return False
-    if _share_that_repeats_the_label(given, targets) >= COPIED_SHARE:
+    if (share := _share_that_repeats_the_label(given, targets)) >= COPIED_SHARE:
         return True
-    if not task.one_label or others.has_hint.sum() < ROWS_FOR_EM:
+    if share < PARTLY_COPIED_SHARE or not task.one_label or others.has_hint.sum() < ROWS_FOR_EM:
         return False
-    meanings = (given[:, :-1].T @ targets).argmax(1)
+    counts = targets.T @ given[:, :-1]
     # An answer that few labelled rows have would be read as whatever their labels are.
-    is_common = given[:, :-1].sum(0) >= 3
+    meanings, is_common = counts.argmax(0), counts.sum(0) >= 3
 
     def agreements(rows: HintedRows) -> tuple[np.ndarray, np.ndarray]:
         kept = rows.given[:, :-1] @ is_common
-        answers = rows.logits[kept].argmax(1)
-        return meanings[rows.given[kept, :-1].argmax(1)] == answers, answers
+        return rows.logits[kept].argmax(1) == meanings[rows.given[kept, :-1].argmax(1)], kept
 
-    (here, here_classes), (there, there_classes) = agreements(labelled), agreements(others)
+    (here, kept), (there, others_kept) = agreements(labelled), agreements(others)
     if not len(here) or not len(there):
         return False
-    # Compared class by class, since the labelled rows have other class shares.
-    sizes = np.bincount(there_classes, minlength=targets.shape[1])
-    rates = (np.bincount(there_classes, there, len(sizes)) + there.mean()) / (sizes + 1)
-    expected = rates[here_classes]
-    variance = (expected * (1 - expected)).sum() * (1 + len(here) / len(there))
-    return bool(here.sum() - expected.sum() > COPIED_GAP * np.sqrt(variance + 1))
+    # The labelled rows are weighted to the others' class shares, which the hint itself shows.
+    chances = (counts + 0.01) / (counts + 0.01).sum(1, keepdims=True)
+    even = np.full(len(counts), 1 / len(counts))
+    shares = estimate_shares(others.given[others_kept, :-1] @ np.log(chances).T, even, caution=0)
+    votes = row_weights(targets[kept[labelled.has_hint]].argmax(1), shares)
+    variance = 0.25 / effective_rows(votes) + 0.25 / len(there)
+    return bool(votes @ here - there.mean() > COPIED_GAP * np.sqrt(variance))
 
 
 def unchecked_evidence(

@@ -82,10 +82,11 @@ def weigh_hint(job: Job, held: HeldOut, texts: Sequence[Text], logits: np.ndarra
     if typical.sum() < weighing.ROWS_TO_CHECK and not is_copied:
         typical = given[:, -1]
     checked = typical.sum() >= (LEAST_CHECKS if is_copied else weighing.ROWS_TO_CHECK)
-    labelled = LabelledHints(task, given, targets, typical, rows.texts, named, usual)
+    doubt = weighing.prior_doubt(task, others)
+    labelled = LabelledHints(task, given, targets, typical, rows.texts, named, usual, doubt)
     table = labelled.table()
     if checked:
-        evidence = table.evidence * (table.log_bayes_factor > 0)
+        evidence = table.evidence * (table.is_random < 0.5)
     else:
         evidence = weighing.unchecked_evidence(task, others, named, table.evidence)
     return WeighedHint(reader, labelled, bool(checked), evidence, held)
