@@ -98,3 +98,13 @@ def test_styles_that_hancom_wraps_keep_their_places(tmp_path):
     styles = parts_of(path)["xl/styles.xml"]
     assert wrapped in styles
     assert b'<cellXfs count="3">' in styles
+
+
+def test_counts_below_the_labels_are_no_rows_and_are_not_left_stale(tmp_path):
+    def counts(sheet, _):
+        sheet.write("A6", "a")
+        sheet.write_formula("B6", "COUNTIF(B$2:B$3,A6)", None, 1)
+
+    path = tickets(tmp_path / "t.xlsx", counts)
+    assert filled(path)["Our data"]["B6"].value is None
+    assert [cells[0] for cells in cells_of(Source(path).open())] == ["late", "torn"]

@@ -3,7 +3,6 @@
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
 from typing import IO
 from xml.etree import ElementTree
 
@@ -16,7 +15,14 @@ from python_calamine import (
 )
 
 from autoseq._core.errors import AutoSeqError
-from autoseq._tables.formats.sheets import Merge, as_typed, filled_rows, is_zip, unreadable
+from autoseq._tables.formats.sheets import (
+    Merge,
+    SheetCells,
+    as_typed,
+    filled_rows,
+    is_zip,
+    unreadable,
+)
 from autoseq._tables.origin import Origin
 from autoseq._tables.table import MAX_WHOLE_BYTES, Row, check_size
 
@@ -42,9 +48,9 @@ class OtherBook:
         }
 
     def top(self, name: str, rows: int) -> list[Row]:
-        return list(islice(self.sheet(name)[0], rows))
+        return self.sheet(name).rows[:rows]
 
-    def sheet(self, name: str) -> tuple[list[Row], list[Merge]]:
+    def sheet(self, name: str) -> SheetCells:
         with self._explained():
             sheet = self._book.get_sheet_by_name(name)
             cells = sheet.to_python(skip_empty_area=False)
@@ -56,7 +62,7 @@ class OtherBook:
             ]
         else:
             merges = self._merges.get(name, [])
-        return filled_rows(self._origin.path, rows), merges
+        return SheetCells(filled_rows(self._origin.path, rows), merges, [])
 
     def _survey_opendocument(self) -> None:
         """Refuse a sheet that calamine has no room for, and note the merged cells."""

@@ -27,12 +27,20 @@ class SheetGrid(Grid):
     expected: frozenset[int]
 
 
+@dataclass(frozen=True)
+class SheetCells:
+    rows: list[Row]
+    merges: list[Merge]
+    # The row number and column index of each formula that counts or sums the cells above it.
+    totals: list[tuple[int, int]]
+
+
 class Book(Protocol):
     visibility: dict[str, bool]
 
     def top(self, name: str, rows: int) -> list[Row]: ...
 
-    def sheet(self, name: str) -> tuple[list[Row], list[Merge]]: ...
+    def sheet(self, name: str) -> SheetCells: ...
 
 
 def filled_rows(path: Path, rows: Iterable[Row]) -> list[Row]:

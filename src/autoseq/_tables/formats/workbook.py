@@ -36,8 +36,12 @@ def read_workbook(origin: Origin, expected: Sequence[str]) -> Table:
             f"To read another, name it with {option('sheet')}."
         )
     origin = replace(origin, sheet=name)
-    rows, merges = book.sheet(name)
-    grid = _spread_merged(rows, [merge for merge in merges if merge.top > header[0]])
+    sheet = book.sheet(name)
+    grid = _spread_merged(sheet.rows, [merge for merge in sheet.merges if merge.top > header[0]])
+    # A count of the labels above it is no label, and its caption is no text.
+    for number, column in sheet.totals:
+        if number > header[0] and header_match(header[1][column : column + 1], expected):
+            grid.pop(number, None)
     _blank_totals(origin, name, grid)
     table = table_from_grid(origin, lambda: iter(grid.items()), header)
     assert table.grid

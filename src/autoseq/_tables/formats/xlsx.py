@@ -30,12 +30,15 @@ from autoseq._tables.formats.package import (
     listed_entries,
     number_formats,
 )
-from autoseq._tables.formats.sheets import EXCEL_ROWS, Merge, as_typed, filled_rows
+from autoseq._tables.formats.sheets import EXCEL_ROWS, Merge, SheetCells, as_typed, filled_rows
 from autoseq._tables.origin import Origin
 from autoseq._tables.table import Row
 
 _ZERO_PADDED = re.compile("00+")
 _PERCENT = re.compile(r"[#,0.]+ ?%")
+_TOTAL = re.compile(
+    r"(?:(?:COUNT|SUM|AVERAGE)[A-Z]*\(|SUBTOTAL\(\d+,)\$?([A-Z]{1,3})\$?\d+:\$?\1\$?(\d+)"
+)
 # XML cannot hold these, or changes them, so a workbook spells them as _xHHHH_.
 _UNSTORABLE = r"\x00-\x08\x0b-\x1f\ufffe\uffff"
 _NEEDS_ESCAPE = re.compile(rf"[{_UNSTORABLE}]|_(?=x[0-9A-Fa-f]{{1,4}}[_{_UNSTORABLE}])")
@@ -61,36 +64,45 @@ class XlsxBook:
             codes, entries = number_formats(styles), listed_entries(styles, "cellXfs")
             self._formats = [codes.get(int(entry.get("numFmtId", 0)), "") for entry in entries]
         self._shown_as = cache(self._number_reader)
-        self._read: dict[str, tuple[list[Row], list[Merge]]] = {}
+        self._read: dict[str, SheetCells] = {}
 
     def top(self, name: str, rows: int) -> list[Row]:
         with damage_explained(self._path):
-            return filled_rows(self._path, islice(self._rows(name, []), rows))
+            return filled_rows(self._path, islice(self._rows(name, SheetCells([], [], [])), rows))
 
-    def sheet(self, name: str) -> tuple[list[Row], list[Merge]]:
+    def sheet(self, name: str) -> SheetCells:
         if name not in self._read:
-            merges: list[Merge] = []
+            found = SheetCells([], [], [])
             with damage_explained(self._path):
-                self._read = {name: (filled_rows(self._path, self._rows(name, merges)), merges)}
+                found.rows.extend(filled_rows(self._path, self._rows(name, found)))
+            self._read = {name: found}
         return self._read[name]
 
-    def _rows(self, name: str, merges: list[Merge]) -> Iterator[Row]:
-        """The sheet lists its merged cells after its rows. They are added to `merges`."""
+    def _rows(self, name: str, found: SheetCells) -> Iterator[Row]:
+        """The merges and totals that it passes are added to `found`."""
+        shared_totals = set[str]()
         number, part = 0, self._package.sheet(name)[1]
         for element in _streamed(self._package, part, "{*}row", "{*}mergeCell"):
             if element.tag.endswith("mergeCell"):
                 area = Area.of(element)
-                merges.append(Merge(area.top, area.bottom, area.left - 1))
+                found.merges.append(Merge(area.top, area.bottom, area.left - 1))
             # The anchor of a form control has a "row" too.
             elif element.getparent().tag.endswith("sheetData"):
                 number = int(float(element.get("r", number + 1)))
-                if number <= EXCEL_ROWS and (cells := self._cells(element)):
+                cells, formulas = self._cells(element)
+                for column, formula in formulas:
+                    key = formula.get("si")
+                    if key in shared_totals or _sums_up(formula.text, number, column):
+                        found.totals.append((number, column - 1))
+                        shared_totals.update(filter(None, [key]))
+                if cells and number <= EXCEL_ROWS:
                     yield number, cells
 
-    def _cells(self, row: Element) -> list[Any]:
+    def _cells(self, row: Element) -> tuple[list[Any], list[tuple[int, Element]]]:
+        """Return the values, and each formula with its column."""
         namespace = row.tag.removesuffix("row")
-        stored, inline = f"{namespace}v", f"{namespace}is"
-        cells, column = list[Any](), 0
+        stored, inline, formula = f"{namespace}v", f"{namespace}is", f"{namespace}f"
+        cells, formulas, column = list[Any](), [], 0
         for cell in row.iterchildren(f"{namespace}c"):
             spot = cell.get("r")
             column = column_index_from_string(spot.rstrip("0123456789")) if spot else column + 1
@@ -100,10 +112,12 @@ class XlsxBook:
                     value = self._value(cell, text)
                 elif tag == inline:
                     value = _string(child)
+                elif tag == formula:
+                    formulas.append((column, child))
             if value != "":
                 cells += [""] * (column - len(cells))
                 cells[column - 1] = value
-        return cells
+        return cells, formulas
 
     def _value(self, cell: Element, stored: str) -> Any:
         kind = cell.get("t", "n")
@@ -166,6 +180,11 @@ def _string(item: Element) -> str:
         return decoded(only.text or "")
     pieces = (piece.findtext("{*}t", "") for piece in (item, *item.iterfind("{*}r")))
     return decoded("".join(pieces))
+
+
+def _sums_up(formula: str | None, row: int, column: int) -> bool:
+    found = _TOTAL.match(formula or "")
+    return bool(found and column_index_from_string(found[1]) == column and int(found[2]) < row)
 
 
 def _date(number: float, epoch: datetime, is_duration: bool) -> Any:
