@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from autoseq._core.progress import Progress
-from autoseq._data.examples import Codebook, Fields, known_examples
+from autoseq._data.examples import Codebook, Fields, Selection, known_examples
 from autoseq._model.model import Model
 from autoseq._training.fitting import fit_model
 from autoseq._training.job import plan_job
@@ -71,11 +71,12 @@ def _fitted(texts: list[tuple[str, ...]], labels: list[str], way: str, seed: int
     def fit(rows: list[int], random_rows: list[int] | None = None, pool: bool = True) -> Model:
         known = [labels[row] for row in rows]
         train = known_examples(Fields(("text",)), [texts[row] for row in rows], known, classes)
+        if random_rows:
+            chosen = [Selection.RANDOM if row in random_rows else Selection.PICKED for row in rows]
+            train = replace(train, selections=chosen)
         rest = [texts[row] for row in order if row not in rows] if pool else []
         codebook = None if set(known) == set(classes) else Codebook(classes, {})
         job = plan_job(Settings("encoder", seed=seed), train, None, Progress(), rest, codebook)
-        if random_rows:
-            job = replace(job, random_rows=frozenset(map(rows.index, random_rows)))
         return fit_model(job)
 
     rows, random_rows = [], None
@@ -92,8 +93,8 @@ def _fitted(texts: list[tuple[str, ...]], labels: list[str], way: str, seed: int
             rows += suggest_rows(model, rest, texts.__getitem__, 18, seed, Progress())
     model = fit(rows, random_rows)
     return Fitted(
-        model.held_out.logits,
-        model.held_out.labels,
+        model.held_out.judged.logits,
+        model.held_out.judged.labels,
         np.array(model.summary.class_shares),
         np.array(model.summary.prior_shares),
         model.predict_quietly(texts).logits,

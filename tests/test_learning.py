@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from autoseq._learning import logistic, stacking
 from autoseq._learning.evidence import Evidence
 from autoseq._learning.folds import make_folds
-from autoseq._learning.learner import learn
+from autoseq._learning.learner import Origins, learn
 from autoseq._learning.logistic import fit_logistic
 from autoseq._learning.recipe import RECIPE, RULES
 from autoseq._learning.shares import rare_class_lift
@@ -110,11 +110,41 @@ def test_held_out_logits_owe_nothing_to_their_own_labels(copies):
 def test_a_pool_improves_a_head_and_gives_the_class_shares():
     rng, labels = np.random.default_rng(0), np.arange(12) % 3
     truth = rng.choice(3, 300, p=[0.6, 0.2, 0.2])
-    features, pool, new = (clusters(rng, own, 30, 3.5) for own in (labels, truth, truth))
+    features, pool, new = (clusters(rng, rows, 30, 3.5) for rows in (labels, truth, truth))
     alone, pooled = learnt(features, labels, pool[:0]), learnt(features, labels, pool)
     before, after = (np.mean(r.heads["only"](new).argmax(1) == truth) for r in (alone, pooled))
     assert after > before + 0.02
     assert pooled.class_shares[0] > 0.4
+
+
+def test_a_lopsided_pool_moves_the_shares_and_an_even_one_does_not():
+    rng, labels, skewed = np.random.default_rng(0), np.arange(48) % 3, [0.8, 0.15, 0.05]
+    features = clusters(rng, labels, 10, 3)
+    for shares in (skewed, [1 / 3] * 3):
+        pool = clusters(rng, rng.choice(3, 600, p=shares), 10, 3)
+        assert learnt(features, labels, pool).class_shares == pytest.approx(shares, abs=0.06)
+
+
+def test_answered_checks_set_the_shares_and_no_row_sets_its_own():
+    labels = np.r_[np.arange(24) % 3, np.repeat([0, 1, 2], [32, 7, 1])]
+    features, rows = np.zeros((64, 4), "f"), np.arange(64)
+    origins = Origins(checks=(rows >= 24) * 1.0, is_picked=np.zeros(64, bool))
+    evidence, folds = {"only": Evidence(features, features[:0], 1.0)}, make_folds(rows, [], labels)
+    found = learn(THREE, evidence, np.eye(3)[labels], folds, origins=origins)
+    assert found.class_shares == pytest.approx([0.8, 0.175, 0.025], abs=0.02)
+    rare = softmax(found.held_out_logits - found.lift, 1)[:, 2]
+    assert rare[-1] < rare.max() / 2
+
+
+def test_a_label_that_is_filled_down_teaches_once():
+    rng, labels, copies = np.random.default_rng(0), np.arange(30) % 3, [*range(30), *[0] * 70]
+    features, new = clusters(rng, labels, 8, 2), clusters(rng, labels, 8, 2)
+    folds = make_folds(range(100), [], labels[copies], 2, copies, frozenset(range(30, 100)))
+    evidence = {"only": Evidence(features[copies], new[:0], 1.0)}
+    found = learn(THREE, evidence, np.eye(3)[labels[copies]], folds)
+    once = learnt(features, labels, new[:0])
+    np.testing.assert_allclose(found.held_out_logits, once.held_out_logits[copies], atol=1e-4)
+    np.testing.assert_allclose(found.heads["only"](new), once.heads["only"](new), atol=1e-4)
 
 
 def test_a_rare_class_is_answered_about_as_often_as_it_occurs():

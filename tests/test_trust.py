@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, logit
 
 from autoseq import AutoSeqError, AutoSeqWarning, load
-from autoseq._learning.shares import CAUTION, estimate_shares
+from autoseq._learning.shares import estimate_shares
 from autoseq._model.estimates import (
     estimate_micro_f1,
     wilson_interval,
@@ -134,8 +134,8 @@ def test_predict_marks_rows_and_says_when_labels_are_too_few(cli, saved, table):
 def test_shares_are_recovered_from_unlabelled_rows():
     rng, truth = np.random.default_rng(0), np.array([0.7, 0.2, 0.1])
     points = 3 * np.eye(3)[rng.choice(3, 5000, p=truth)] + rng.normal(size=(5000, 3))
-    expected = (1 - CAUTION) * truth + CAUTION / 3
-    assert estimate_shares(3 * points, np.full(3, 1 / 3)) == pytest.approx(expected, abs=0.02)
+    expected = 0.75 * truth + 0.25 / 3
+    assert estimate_shares(3 * points, np.full(3, 1 / 3), 0.25) == pytest.approx(expected, abs=0.02)
 
 
 @may_guess

@@ -17,6 +17,17 @@ class Folds:
     train: list[int]
     validation: list[int]
     fold_of_row: np.ndarray  # [validation rows]
+    # Rows with an earlier row's text and label. A label filled down a column teaches only once.
+    repeats: frozenset[int] = frozenset()
+
+    @property
+    def distinct_train(self) -> list[int]:
+        return [row for row in self.train if row not in self.repeats]
+
+    @property
+    def is_distinct(self) -> np.ndarray:
+        """[validation rows]: false for the repeats."""
+        return np.array([row not in self.repeats for row in self.validation], dtype=bool)
 
     @property
     def has_dev_rows(self) -> bool:
@@ -26,7 +37,7 @@ class Folds:
         """The rows to learn from, and which of the validation rows they leave out."""
         for fold in np.unique(self.fold_of_row):
             left_out = self.fold_of_row == fold
-            rows = set(self.train) - set(np.array(self.validation)[left_out].tolist())
+            rows = set(self.distinct_train) - set(np.array(self.validation)[left_out].tolist())
             yield sorted(rows), left_out
 
 
@@ -36,6 +47,7 @@ def make_folds(
     labels: Sequence[int],
     least_rows: int = 2,
     texts: Sequence[Hashable] | None = None,
+    repeats: frozenset[int] = frozenset(),
 ) -> Folds:
     """Dev rows validate if there are any, and otherwise the rows of classes with `least_rows`.
 
@@ -50,7 +62,7 @@ def make_folds(
             fold_of_text[keys[row]] = turns[labels[row]] % FOLDS
             turns[labels[row]] += 1
     folds = [fold_of_text[keys[row]] for row in validation]
-    return Folds(list(train), validation, np.array(folds, dtype=int))
+    return Folds(list(train), validation, np.array(folds, dtype=int), repeats)
 
 
 def round_robin_by_class(rows: Sequence[int], labels: Sequence[int], seed: int) -> list[int]:

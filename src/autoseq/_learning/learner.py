@@ -8,11 +8,19 @@ import numpy as np
 from autoseq._learning.evidence import Evidence, Heads, Teacher, pool_logits
 from autoseq._learning.folds import Folds
 from autoseq._learning.recipe import RECIPE, Recipe
-from autoseq._learning.self_training import SelfTraining, shifted_to_shares
-from autoseq._learning.shares import estimate_shares, partly, rare_class_lift, skill
+from autoseq._learning.self_training import SelfTraining, shifted, shifted_to_shares
+from autoseq._learning.shares import (
+    beyond_luck,
+    calibrating_shift,
+    estimate_shares,
+    partly,
+    rare_class_lift,
+    shift_evidence,
+    skill,
+)
 from autoseq._learning.stacking import Weights, small_class_bias, stack
 from autoseq._model.heads import Linear
-from autoseq._model.tasks import Task
+from autoseq._model.tasks import Task, softmax
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,20 @@ class Learnt:
         return self.log_prior + np.sum(list(self.held_out_parts.values()), 0)
 
 
+@dataclass(frozen=True)
+class Origins:
+    """How the labelled rows were chosen. Each array has an entry for every one of them."""
+
+    # A random check's weight, and 0 for any other row.
+    checks: np.ndarray
+    # Whether the row was picked for being hard, or reviewed by choice.
+    is_picked: np.ndarray
+
+    @classmethod
+    def given(cls, rows: int) -> "Origins":
+        return cls(np.zeros(rows), np.zeros(rows, dtype=bool))
+
+
 def learn(
     task: Task,
     evidence: Mapping[str, Evidence],
@@ -50,57 +72,65 @@ def learn(
     folds: Folds,
     class_shares: np.ndarray | None = None,
     *,
-    were_picked: bool = False,
+    origins: Origins | None = None,
     teacher: Teacher | None = None,
     recipe: Recipe = RECIPE,
 ) -> Learnt:
-    """Any pool in the evidence is learnt from, and gives the class shares unless they are known.
+    """Learn from the labelled rows, and from any pool in the evidence.
 
-    Rows that `were_picked` for being hard make the heads too unsure to estimate those shares.
+    The class shares are those given, or else those of the random checks, or else the pool's.
     """
+    origins, train = origins or Origins.given(len(targets)), folds.distinct_train
+    learner = _Learner(task, evidence, targets, folds, origins, recipe)
+    calibrated = learner.calibrated(learner.heads, folds.is_distinct)
     pool_rows = len(next(iter(evidence.values())).pool)
-    learner = _Learner(task, evidence, targets, folds, recipe)
-    every_row = np.ones(len(folds.validation), dtype=bool)
-    calibrated = learner.calibrated(learner.heads, every_row)
     is_large = pool_rows >= recipe.pool_rows_a_class * targets.shape[1]
     uses_pool = task.one_label and (is_large or bool(teacher and pool_rows))
-    shares = learner.labelled_shares if class_shares is None else class_shares
     # Heads that know nothing of a class give its rows to the others, and would call it rare.
-    sizes = targets[folds.train].sum(0)
-    sizes = sizes + sum(own.examples[1].sum(0) for own in evidence.values() if own.examples)
+    sizes = targets[train].sum(0)
+    sizes = sizes + sum(kind.examples[1].sum(0) for kind in evidence.values() if kind.examples)
     is_partial = bool(sizes.any() and not sizes.all())
-    if uses_pool and class_shares is None and not is_partial and not were_picked:
-        found = estimate_shares(
-            pool_logits(evidence, calibrated.heads) + (teacher(folds.train) if teacher else 0),
-            shares,
-            recipe.share_caution,
-        )
-        shares = partly(found, shares, calibrated.skill)
+    unchecked = learner.usual_shares if class_shares is None else class_shares
+    if uses_pool and class_shares is None and not is_partial:
+        unchecked = learner.pool_shares(calibrated, teacher(train) if teacher else 0)
+    checks = origins.checks * (task.one_label and class_shares is None)
+    checks = checks * (np.count_nonzero(checks[train]) >= recipe.checks_for_shares)
 
-    guesses = uses_pool and recipe.guessing_rounds
-    training = SelfTraining(evidence, targets, folds.train, recipe, teacher) if guesses else None
+    def shares_by(rows: Sequence[int]) -> np.ndarray:
+        """What was known without the checks counts as half a row a class, so no share is zero."""
+        if not checks.any():
+            return unchecked
+        counts = checks[list(rows)] @ targets[list(rows)] + len(unchecked) * unchecked / 2
+        return counts / counts.sum()
+
+    shares, guesses = shares_by(train), uses_pool and recipe.guessing_rounds
+    training = SelfTraining(evidence, targets, train, recipe, teacher) if guesses else None
 
     def finished(start: _Calibrated, rows: Sequence[int]) -> Heads:
-        heads = start.heads
+        heads, known_shares = start.heads, shares_by(rows)
         if uses_pool and is_partial:
-            heads = shifted_to_shares(evidence, heads, shares)
-        if training is None or not (trust := 1.0 if teacher else start.trust(recipe)):
-            return heads
-        return training.heads(heads, start.weights, rows, shares, trust)
+            heads = shifted_to_shares(evidence, heads, known_shares)
+        if training and (trust := 1.0 if teacher else start.trust(recipe)):
+            heads = training.heads(heads, start.weights, rows, known_shares, trust)
+        return shifted(heads, np.log(known_shares / shares))
 
     # A fold sets its weights and guesses without its own rows, whose labels would leak otherwise.
     fold_heads = [
-        finished(learner.calibrated(supervised, ~left_out), rows)
+        finished(learner.calibrated(supervised, folds.is_distinct & ~left_out), rows)
         for supervised, (rows, left_out) in zip(learner.fold_heads, folds.splits(), strict=True)
     ]
-    held_out, heads = learner.validation_logits(fold_heads), finished(calibrated, folds.train)
+    held_out, heads = learner.validation_logits(fold_heads), finished(calibrated, train)
     together, lift = np.sum(list(held_out.values()), 0), np.zeros(len(shares))
     may_lift = recipe.lifts_rare_classes and task.one_label and class_shares is None
-    if may_lift and len(together) >= recipe.rows_for_skill:
-        lift = rare_class_lift(together, learner.labelled_shares, recipe.answer_sharpness)
-    total = task.prior_logits(shares) + together
+    if may_lift and folds.is_distinct.sum() >= recipe.rows_for_skill:
+        if uses_pool:
+            lift = rare_class_lift(pool_logits(evidence, heads), shares, recipe.answer_sharpness)
+        else:
+            distinct = together[folds.is_distinct]
+            lift = rare_class_lift(distinct, learner.labelled_shares, recipe.answer_sharpness)
+    total = (task.prior_logits(shares) + together)[folds.is_distinct]
     return Learnt(
-        task=task.tuned(task.probabilities(total), targets[folds.validation]),
+        task=task.tuned(task.probabilities(total), targets[folds.validation][folds.is_distinct]),
         heads=heads,
         class_shares=shares,
         lift=calibrated.trust(recipe) * lift,
@@ -115,6 +145,8 @@ class _Calibrated:
     heads: Heads  # each centred, and scaled by its weight
     weights: Weights
     skill: float  # from 0 at chance to 1
+    # [validation rows that were asked for, classes], with no prior.
+    held_out: np.ndarray
 
     def trust(self, recipe: Recipe) -> float:
         return min(1.0, self.skill / recipe.useful_skill)
@@ -129,12 +161,24 @@ class _Learner:
         evidence: Mapping[str, Evidence],
         targets: np.ndarray,
         folds: Folds,
+        origins: Origins,
         recipe: Recipe,
     ) -> None:
         self._recipe = recipe
         self._task, self._evidence, self._targets, self._folds = task, evidence, targets, folds
-        self.labelled_shares = task.labelled_shares(targets[folds.train])
-        self.heads = self._supervised(folds.train)
+        self._train = np.array(folds.distinct_train, dtype=int)
+        self.labelled_shares = self.usual_shares = task.labelled_shares(targets[self._train])
+        # [validation rows]: those that show what the classes are usually like.
+        self._is_usual = folds.is_distinct & ~origins.is_picked[folds.validation]
+        self._were_picked = task.one_label and bool(origins.is_picked[self._train].any())
+        self._can_undo_picking = (
+            self._were_picked
+            and recipe.picked_bias_spread > 0
+            and self._is_usual.sum() >= recipe.rows_for_skill
+        )
+        if self._can_undo_picking:
+            self.usual_shares = task.labelled_shares(targets[folds.validation][self._is_usual])
+        self.heads = self._supervised(folds.distinct_train)
         self.fold_heads = [
             self.heads if folds.has_dev_rows else self._supervised(r) for r, _ in folds.splits()
         ]
@@ -145,7 +189,7 @@ class _Learner:
         targets = self._targets[self._folds.validation][among]
         biases = dict.fromkeys(heads, np.zeros(targets.shape[1]))
         if self._task.one_label and self._recipe.corrects_small_classes:
-            sizes = self._targets[self._folds.train].sum(0)
+            sizes = self._targets[self._train].sum(0)
             biases = {n: small_class_bias(self._logits[n][among], targets, sizes) for n in heads}
         logits = {name: self._logits[name][among] - biases[name] for name in heads}
         weights = stack(
@@ -153,7 +197,7 @@ class _Learner:
             logits,
             targets,
             self._task.prior_logits(self._validation_shares()),
-            {name: own.prior for name, own in self._evidence.items()},
+            {name: kind.prior for name, kind in self._evidence.items()},
             self._recipe,
         )
         centred = {
@@ -161,7 +205,42 @@ class _Learner:
         }
         scaled = {name: head.scaled(weights[name]) for name, head in centred.items()}
         together = np.sum([weights[name] * logits[name] for name in heads], 0)
-        return _Calibrated(scaled, weights, self._skill(together, targets))
+        if self._can_undo_picking:
+            shift = self._picking_shift(together, targets, self._is_usual[among])
+            scaled, together = shifted(scaled, shift), together + shift
+        return _Calibrated(scaled, weights, self._skill(together, targets), together)
+
+    def pool_shares(self, calibrated: _Calibrated, hinted: np.ndarray | float) -> np.ndarray:
+        """The pool's class shares, as far as it plainly differs from the labelled rows."""
+        recipe, assumed = self._recipe, self.usual_shares
+        if self._were_picked and not self._can_undo_picking:
+            return assumed
+        logits, evidence = pool_logits(self._evidence, calibrated.heads), 1.0
+        if self._is_usual.sum() >= recipe.rows_for_skill:
+            targets = self._targets[self._folds.validation][self._is_usual]
+            held = calibrated.held_out[self._is_usual[self._folds.is_distinct]]
+            evidence = shift_evidence(
+                softmax(held + np.log(assumed)), targets, softmax(logits + np.log(assumed))
+            )
+        caution = np.clip(recipe.share_caution / max(evidence, 1e-9), recipe.least_share_caution, 1)
+        found = estimate_shares(logits + hinted, assumed, float(caution))
+        trust = calibrated.trust(recipe)
+        if recipe.weighs_by_skill and (rows := len(calibrated.held_out)) >= recipe.rows_for_skill:
+            trust *= beyond_luck(calibrated.skill, rows, len(assumed))
+        return partly(found, assumed, trust)
+
+    def _picking_shift(
+        self, logits: np.ndarray, targets: np.ndarray, is_usual: np.ndarray
+    ) -> np.ndarray:
+        """What makes logits that hold no prior for all the rows hold none for the usual ones.
+
+        Picking by the text alone leaves each text's odds as they are, which gives the expectation.
+        """
+        expected = np.log(self.labelled_shares / self.usual_shares)
+        usual = logits[is_usual] + np.log(self.usual_shares)
+        return calibrating_shift(
+            usual, targets[is_usual], expected, self._recipe.picked_bias_spread
+        )
 
     def validation_logits(self, fold_heads: Sequence[Heads]) -> dict[str, np.ndarray]:
         rows = np.array(self._folds.validation, dtype=int)
@@ -174,8 +253,8 @@ class _Learner:
     def influence(self, heads: Heads) -> dict[str, float]:
         moves = {}
         for name, head in heads.items():
-            own = self._evidence[name]
-            logits = head(np.vstack([own.features[self._folds.train], own.pool]))
+            kind = self._evidence[name]
+            logits = head(np.vstack([kind.features[self._train], kind.pool]))
             moves[name] = float(logits.std(0).mean())
         return {name: round(move / (sum(moves.values()) or 1), 4) for name, move in moves.items()}
 
@@ -187,7 +266,7 @@ class _Learner:
 
     def _supervised(self, rows: Sequence[int]) -> Heads:
         return {
-            name: own.fit(self._task, self._targets, rows) for name, own in self._evidence.items()
+            name: kind.fit(self._task, self._targets, rows) for name, kind in self._evidence.items()
         }
 
     def _validation_shares(self) -> np.ndarray:

@@ -76,8 +76,17 @@ class Recipe:
     most_novel_share: float = _rule(0.5, off=1.0)
     # Labelled rows that a class needs before such a comparison means anything.
     rows_to_compare: int = 4
-    # The model is only roughly calibrated, so the labelled shares count as this part of the pool.
-    share_caution: float = _rule(0.25, off=0.0)
+    # The labelled shares count as this part of the pool where it differs from them only as noise
+    # would, and for less the plainer the difference is, down to the second figure.
+    share_caution: float = _rule(0.7, off=0.0)
+    least_share_caution: float = 0.03
+    # The paper's methods hold out too few rows to tell, so for them the part is fixed.
+    phrase_share_caution: float = 0.25
+    # From this many answered random checks, their classes are the shares.
+    checks_for_shares: int = _rule(20, off=NEVER)
+    # Rows that were picked for being hard move the heads' biases. The other rows move them back,
+    # by about this many logits.
+    picked_bias_spread: float = _rule(0.5, off=0.0)
     # How often the heads guess the pool's labels and learn from those guesses.
     guessing_rounds: int = _rule(2, off=0)
     # What the guesses teach counts this much of the heads, times the pool's share of all the rows.
@@ -85,8 +94,7 @@ class Recipe:
     # Guesses are made from logits this many times as wide, and fitted with this ridge penalty.
     guess_sharpness: float = 2.0
     guess_penalty: float = 3.0
-    # Heads near chance take their own bias for the class shares. So the estimated shares count
-    # by the heads' skill.
+    # Heads near chance take their own bias for the class shares, so those fade out too.
     weighs_by_skill: bool = _rule(True, off=False)
 
     # Tuning, since heads on frozen features stop improving at a few hundred labels.

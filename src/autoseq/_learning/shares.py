@@ -2,27 +2,49 @@
 
 import numpy as np
 
-from autoseq._learning.recipe import RECIPE
 from autoseq._model.tasks import softmax
 
-CAUTION = RECIPE.share_caution
 ROUNDS = 200
 
 
-def estimate_shares(
-    logits: np.ndarray, assumed: np.ndarray, caution: float = CAUTION
-) -> np.ndarray:
+def estimate_shares(logits: np.ndarray, assumed: np.ndarray, caution: float) -> np.ndarray:
     """The shares under which unlabelled rows are likeliest (Saerens et al. 2002).
 
-    `logits` hold no prior.
+    `logits` hold no prior. The `assumed` shares count as the part `caution` of the rows.
     """
     likelihoods, shares = softmax(logits), assumed
     caution = max(caution, len(assumed) / (len(assumed) + len(logits)))
     for _ in range(ROUNDS):
-        joint = likelihoods * shares
-        seen = (joint / joint.sum(1, keepdims=True)).mean(0)
+        seen = shares * (likelihoods.T @ (1 / (likelihoods @ shares))) / len(logits)
         shares = (1 - caution) * seen + caution * assumed
     return shares
+
+
+def shift_evidence(held: np.ndarray, targets: np.ndarray, pool: np.ndarray) -> float:
+    """How far the pool's mean probabilities are from the held-out rows', in squared errors.
+
+    It is about 1 if both have the same class shares, and so too for heads that know nothing.
+    """
+    sizes = targets.sum(0)
+    means = targets.T @ held / np.maximum(sizes, 1)[:, None]
+    within = ((held - targets @ means) ** 2).sum(0) / max(1, len(held) - np.count_nonzero(sizes))
+    variance = within / len(held) + held.var(0) / len(pool) + 1e-9
+    # A few rows can show far too little spread for one class.
+    variance = 0.7 * variance + 0.3 * variance.mean()
+    return float(((pool.mean(0) - held.mean(0)) ** 2 / variance).mean())
+
+
+def calibrating_shift(
+    logits: np.ndarray, targets: np.ndarray, expected: np.ndarray, spread: float
+) -> np.ndarray:
+    """[classes]: the most probable biases for these held-out logits, under a normal prior."""
+    shift = expected.copy()
+    for _ in range(30):
+        probabilities = softmax(logits + shift)
+        slope = (targets - probabilities).sum(0) - (shift - expected) / spread**2
+        # Half steps, since the curvature leaves out how the classes pull on each other.
+        shift += slope / ((probabilities * (1 - probabilities)).sum(0) + 1 / spread**2) / 2
+    return shift
 
 
 def skill(logits: np.ndarray, targets: np.ndarray) -> float:
@@ -31,6 +53,11 @@ def skill(logits: np.ndarray, targets: np.ndarray) -> float:
     found = (targets * (logits.argmax(1)[:, None] == np.arange(len(sizes)))).sum(0)
     recall = (found[sizes > 0] / sizes[sizes > 0]).mean()
     return max(0.0, float(recall - chance) / (1 - chance))
+
+
+def beyond_luck(skill: float, rows: int, classes: int) -> float:
+    """From 0 for a skill within one standard error of chance, to 1 for three or more."""
+    return float(np.clip((skill * np.sqrt(rows * (classes - 1)) - 1) / 2, 0, 1))
 
 
 def partly(shares: np.ndarray, assumed: np.ndarray, trust: float) -> np.ndarray:

@@ -17,6 +17,8 @@ _NO_ESTIMATE = {
     f"labelled are unlike the other rows. To get one, {_CHECK}.",
     "picked": "There is no estimate of how many new labels are right, since rows that were picked "
     f"for labelling or review cannot stand for the other rows. To get one, {_CHECK}.",
+    "unlabelled": "There is no estimate of how many new labels are right, since no row is "
+    f"labelled. To get one, {_CHECK}.",
     "few": "There is no estimate of how many new labels are right, since too few rows are "
     f"labelled. To get one, label more rows, or {_CHECK}.",
 }
@@ -25,7 +27,7 @@ _NO_ESTIMATE = {
 @dataclass(frozen=True)
 class Basis:
     # The first three kinds give a figure. The others say why there is none.
-    kind: Literal["checks", "labels", "dev", "unlike", "picked", "few"]
+    kind: Literal["checks", "labels", "dev", "unlike", "picked", "unlabelled", "few"]
     # The labelled rows behind the figure. Copies of a text count once.
     rows: int = 0
     # Random checks that have no answer yet.

@@ -77,7 +77,8 @@ class Summary:
         return self.lifted_shares or self.class_shares
 
     def estimate_in_words(self) -> str:
-        return in_words(self.estimate, self.basis or Basis("labels"))
+        basis = self.basis or Basis("labels" if self.training_rows else "unlabelled")
+        return in_words(self.estimate, basis)
 
 
 @dataclass(frozen=True)

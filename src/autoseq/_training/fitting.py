@@ -69,7 +69,7 @@ def _at_real_shares(model: Model, job: Job) -> Model:
     with job.progress.stage("Estimating the class shares", len(job.pool)) as advance:
         logits = model.predict(job.pool, advance).logits
     assumed = np.array(model.summary.class_shares)
-    shares = estimate_shares(logits - np.log(assumed), assumed)
+    shares = estimate_shares(logits - np.log(assumed), assumed, job.recipe.phrase_share_caution)
     blanks = Blanks(job.pool, logits + np.log(shares / assumed))
     return judged(_with_shares(model, shares), job.rows, blanks)
 

@@ -136,6 +136,7 @@ class _Panel:
         if usable_checks >= ENOUGH_CHECKS:
             return self._on_checks(checks, picked)
         why = Basis("picked" if picked.sum() >= LEAST_CHECKS else "few")
+        why = why if len(self.examples) else Basis("unlabelled")
         if given.sum() > 1 or np.count_nonzero(checks) > usable_checks:
             if (weights := self._on_labels(given | (checks > 0), picked)) is not None:
                 return weights, Basis("labels", unseen=self._unseen(is_given | is_random))

@@ -4,7 +4,6 @@ It goes by spelling, which needs no network, and so serves every method and ever
 """
 
 import re
-import zlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,6 +13,7 @@ from autoseq._model.backbone import unit_length
 from autoseq._tables.cells import folded
 
 WIDTH, GRAM_LETTERS, MOST_LETTERS = 512, 4, 400
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 # Texts whose spellings have this cosine are near copies.
 NEAR_COPY = 0.7
 # Near copies are counted among this many of the labelled rows.
@@ -27,15 +27,25 @@ UNLIKE_LENGTHS = 0.3
 
 def spellings(texts: Sequence[Text]) -> np.ndarray:
     """[texts, WIDTH]: unit vectors of hashed runs of letters. All numbers are spelt alike."""
-    vectors = np.zeros((len(texts), WIDTH), np.float32)
-    for vector, text in zip(vectors, texts, strict=True):
-        words = re.sub(r"\d+", "0", " ".join(part[:MOST_LETTERS] for part in text).casefold())
-        letters = " " + re.sub(r"\W+", " ", words).strip() + " "
-        starts = range(max(1, len(letters) - GRAM_LETTERS + 1))
-        grams = {letters[at : at + GRAM_LETTERS].encode(errors="replace") for at in starts}
-        hashes = np.array([zlib.crc32(gram) for gram in grams])
-        vector += np.bincount(hashes % WIDTH, 1.0 - 2 * (hashes >> 31), WIDTH)
-    return unit_length(vectors)
+    spelt = [_plain_letters(text) for text in texts]
+    letters = np.frombuffer("".join(spelt).encode("utf-32-le", "replace"), "<u4").astype(np.uint64)
+    rows = np.repeat(np.arange(len(texts)), [len(text) for text in spelt])
+    runs, starts = np.zeros(len(letters) - GRAM_LETTERS + 1, np.uint64), slice(1 - GRAM_LETTERS)
+    for offset in range(GRAM_LETTERS):
+        runs = (runs + letters[offset:][: len(runs)]) * _MIXER
+    # Each distinct run of a text counts once. Its hash gives it a place and a sign.
+    keys = (rows[starts] << 32) + (runs >> np.uint64(32)).astype(np.int64)
+    keys = np.unique(keys[rows[starts] == rows[GRAM_LETTERS - 1 :]])
+    places, signs = (keys >> 32) * WIDTH + (keys >> 1) % WIDTH, 2.0 * (keys & 1) - 1
+    sums = np.bincount(places, signs, len(texts) * WIDTH)
+    return unit_length(sums.reshape(-1, WIDTH).astype(np.float32))
+
+
+def _plain_letters(text: Text) -> str:
+    words = re.sub(r"\d+", "0", " ".join(part[:MOST_LETTERS] for part in text).casefold())
+    # A text of emoji or signs alone keeps them.
+    words = re.sub(r"\W+", " ", words).strip() or words.strip()
+    return f" {words} ".ljust(GRAM_LETTERS)
 
 
 def copy_keys(texts: Sequence[Text]) -> list[Text]:
