@@ -33,6 +33,10 @@ class Recipe:
     multilingual_takes_over: float = _rule(0.7, off=NEVER)
     # An encoder that tells a codebook's examples apart this far above chance reads the rows alone.
     examples_agreement: float = _rule(0.7, off=NEVER)
+    # That takes this many examples, with this many of each class for this share of the classes.
+    least_examples: int = 16
+    least_examples_a_class: int = 4
+    least_classes_with_examples: float = 0.7
 
     # What the class names teach.
 
@@ -50,6 +54,10 @@ class Recipe:
 
     # How the heads are combined.
 
+    # A head's weight before any row is held out, where a sentence encoder's is 1. T5's decoder has
+    # gathered what the question asks for, and its encoder's mean holds all else too.
+    t5_encoder_prior: float = 0.6
+    t5_decoder_prior: float = 1.0
     # Where labels do not compete, each head alone already gives logits as wide as they should be.
     multi_label_prior_scale: float = _rule(0.5, off=1.0)
     # How far held-out rows may move one head's log-weight, and all of them, in standard deviations.
@@ -70,6 +78,10 @@ class Recipe:
 
     # What unlabelled rows teach.
 
+    # How many are read, under the preset `fast`, by default, and under `thorough`.
+    fast_pool_rows: int = 300
+    pool_rows: int = 1000
+    thorough_pool_rows: int = 2000
     # With fewer a class, the estimated class shares are mostly noise.
     pool_rows_a_class: int = _rule(20, off=0)
     # A pool is of another kind of text if over this share of it is unlike every labelled row.
@@ -105,6 +117,12 @@ class Recipe:
     # Only its lowest layers are kept, which halves the time.
     tuned_layers: int = 6
     tuning_epochs: int = 4
+    # It learns from at most this much, which takes a minute or two on one core.
+    most_tuning_rows: int = 800
+    most_tuning_bytes: int = 100_000
+    # The weights of the frozen heads together and of the tuned one, before any row is held out.
+    frozen_prior: float = 0.7
+    tuned_prior: float = 0.4
     # It slows every prediction, so it stays only if the held-out loss falls by this share.
     gain_for_tuning: float = _rule(0.02, off=-1.0)
 
@@ -123,6 +141,10 @@ class Recipe:
 
     # From this many classes, a novel text also gets a low logit for each, which helps to find it.
     novelty_logit_classes: int = _rule(8, off=NEVER)
+
+    def most_pool_rows(self, preset: str) -> int:
+        by_preset = {"fast": self.fast_pool_rows, "thorough": self.thorough_pool_rows}
+        return by_preset.get(preset, self.pool_rows)
 
     def without(self, rule: str) -> "Recipe":
         """Return this recipe with one of `RULES` turned off."""
