@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from autoseq._bench.api import bench
     from autoseq._estimators.agreeing import agree
     from autoseq._estimators.classifier import AutoSeqClassifier
+    from autoseq._estimators.counting import count
     from autoseq._estimators.discovering import discover
     from autoseq._estimators.filling import fill
     from autoseq._estimators.loading import load
@@ -25,6 +26,7 @@ __all__ = [
     "AutoSeqWarning",
     "agree",
     "bench",
+    "count",
     "discover",
     "fill",
     "load",
@@ -34,6 +36,7 @@ _HOMES = {
     "AutoSeqRegressor": "_estimators.regressor",
     "agree": "_estimators.agreeing",
     "bench": "_bench.api",
+    "count": "_estimators.counting",
     "discover": "_estimators.discovering",
     "fill": "_estimators.filling",
     "load": "_estimators.loading",

@@ -41,6 +41,9 @@ def fill(
     check: Annotated[
         int, Option(metavar="N", help="Also mark N random rows. Your answers measure the result.")
     ] = 0,
+    class_columns: Annotated[
+        bool, Option("--class-columns", help="Also add a 0/1 column for each class.")
+    ] = False,
     ask: options.Ask = None,
     ask_rows: options.AskRows = 1000,
     as_json: options.Json = False,
@@ -59,7 +62,7 @@ def fill(
     from autoseq._workflows.opinion.consulting import Ask
 
     asked = Ask.of(ask, ask_rows, flags.hint)
-    fill_options = FillOptions(precision, other, save, flags.keep_text, check, asked)
+    fill_options = FillOptions(precision, other, save, flags.keep_text, check, class_columns, asked)
     check_closed(output)
     check_spares_inputs(output, earlier or ())
     columns = plan_columns(flags.tables(table, earlier or (), id_column), settings, progress)

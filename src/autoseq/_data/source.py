@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from autoseq._core.errors import option
 from autoseq._data.examples import Fields
 from autoseq._tables.frames import FRAME_NAME, as_pandas, read_frame
 from autoseq._tables.reading import read_table
@@ -67,6 +68,11 @@ class Source:
     def afresh(self, **changes: Any) -> "Source":
         """Return a source that will read its file again, with any fields changed."""
         return replace(self, **changes, _opened={}, readings={})
+
+
+def earlier_option() -> str:
+    """`from` is a word of Python's own, so its argument has another name than its flag."""
+    return option("earlier").replace("--earlier", "--from")
 
 
 def _of_frame(frame: Any) -> dict[str, Any]:

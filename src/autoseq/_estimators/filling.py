@@ -27,6 +27,7 @@ def fill(
     earlier: Any = (),
     id: str | None = None,
     check: int = 0,
+    class_columns: bool = False,
     hint: str | None = None,
     ask: str | None = None,
     ask_rows: int = USUAL_ROWS,
@@ -48,6 +49,7 @@ def fill(
     earlier : a table, or a list of them, from which to carry people's labels over
     id : the column that names a row in all of the tables; None to match rows by their text
     check : how many filled rows to draw at random and mark, so that your answers measure the result
+    class_columns : whether to add a 0/1 column for each class, such as `topic_is_billing`
     hint : the column of another source's answers
     ask : a chat model at OPENAI_BASE_URL, which is sent rows and gives that column
     ask_rows : the most rows to send it
@@ -96,8 +98,8 @@ def fill(
         id_column=id,
     )
     folder = None if save is None else Path(save)
-    asked = Ask.of(ask, ask_rows, hint)
-    options = FillOptions(precision, parameters.get("other"), folder, keep_text, check, asked)
+    other, asked = parameters.get("other"), Ask.of(ask, ask_rows, hint)
+    options = FillOptions(precision, other, folder, keep_text, check, class_columns, asked)
     if output is not None:
         check_closed(Path(output))
         check_spares_inputs(Path(output), [other.path for other in tables.earlier])

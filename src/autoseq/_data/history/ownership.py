@@ -6,9 +6,10 @@ from dataclasses import astuple, dataclass
 from functools import cached_property
 from typing import Any
 
-from autoseq._core.errors import AutoSeqError, listing, option
+from autoseq._core.errors import AutoSeqError, listing
 from autoseq._data.history.columns import Cells, Group, Sample, could_be_missing_column, find_groups
 from autoseq._data.history.tokens import Answer, AnswerForm, answer_of, column_mark
+from autoseq._data.source import earlier_option
 from autoseq._tables.added_columns import (
     FILL_COLUMNS,
     HISTORY,
@@ -150,5 +151,5 @@ def _refuse_stacked_copies(sample: Sample, group: Group, mine: Sequence[Group]) 
             raise AutoSeqError(
                 f"{sample.table.path} has two sets of added columns for one label column, "
                 f"starting at {listing(names)}. If you stacked two filled tables, give their "
-                f"added columns the same names first, or pass one of them with {option('from')}."
+                f"added columns the same names first, or pass one of them with {earlier_option()}."
             )

@@ -20,6 +20,7 @@ from autoseq._tables.added_columns import (
 )
 from autoseq._tables.cells import folded
 from autoseq._workflows.fill.checks import Draws
+from autoseq._workflows.fill.class_columns import ClassColumns
 from autoseq._workflows.fill.column import Assignment, LabelColumn, Supply
 from autoseq._workflows.opinion.consulting import Consultation
 from autoseq._workflows.other import as_code
@@ -40,6 +41,8 @@ class RowCells(NamedTuple):
     # New labels, by the index of the table's column.
     changed: dict[int, Any]
     is_marked: bool
+    # The 0/1 cells, which follow `added` and are never coloured.
+    by_class: Sequence[int | None] = ()
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class FilledCells:
     # Whether other label columns are filled in the same run.
     is_one_of_several: bool
     has_reasons: bool
+    class_columns: ClassColumns
     # Its answers take one more column.
     consultation: Consultation | None = None
 
@@ -70,7 +74,8 @@ class FilledCells:
         labelling = self.column.labelling
         places = labelling.fill_columns.by_role.items()
         titles = labelling.table.columns
-        return {c: self.names[role] for role, c in places if titles[c] != self.names[role]}
+        renamed = {c: self.names[role] for role, c in places if titles[c] != self.names[role]}
+        return renamed | self.class_columns.renamed
 
     @property
     def added(self) -> list[str]:
@@ -78,7 +83,7 @@ class FilledCells:
         labelling = self.column.labelling
         labels = [] if labelling.label_columns else labelling.label_names
         asked = [self.consultation.column] if self.consultation else []
-        return [*labels, *self.names.values(), *asked]
+        return [*labels, *self.names.values(), *asked, *self.class_columns.names]
 
     def usual_name(self, role: str) -> str:
         """`prediction`, or `Topic_prediction` where another label column has one too."""
@@ -101,9 +106,13 @@ class FilledCells:
     ) -> Iterator[RowCells]:
         """`guesses` are by row number."""
         mark = column_mark(self.column.labelling.label_names)
-        for row, supply, label, selection in assignments:
+        labels = [
+            guesses.get(row.number, Guess()).prediction if supply is Supply.MODEL else label
+            for row, supply, label, _ in assignments
+        ]
+        class_cells = self.class_columns.rows(labels)
+        for (row, supply, _, selection), label in zip(assignments, labels, strict=True):
             guess = guesses.get(row.number, Guess())
-            label = guess.prediction if supply is Supply.MODEL else label
             token = None
             if label is not None:
                 token = Token(
@@ -123,7 +132,8 @@ class FilledCells:
                 label is not None or row.status is not Status.OPEN
             )
             asked = [self.consultation.answer(row.text)] if self.consultation else []
-            yield self._cells(label, is_written, [*review[: len(self.names)], *asked], guess)
+            cells = self._cells(label, is_written, [*review[: len(self.names)], *asked], guess)
+            yield cells._replace(by_class=next(class_cells))
 
     def _cells(self, label: Any, is_written: bool, review: list[Any], guess: Guess) -> RowCells:
         labelling = self.column.labelling

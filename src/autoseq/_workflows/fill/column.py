@@ -32,6 +32,8 @@ class FillOptions:
     keep_text: bool = False
     # How many filled rows to draw at random for the user to answer.
     check: int = 0
+    # Whether to add a 0/1 column for each class.
+    class_columns: bool = False
     # The chat model that gives a second opinion. With none, no text leaves the machine.
     ask: Ask | None = None
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from autoseq._core.errors import counted, listing, option
 from autoseq._data.carry_over import CarryOver
+from autoseq._data.source import earlier_option
 from autoseq._model.model import Model
 from autoseq._tables.added_columns import NEEDS_REVIEW, REVIEW_REASON
 from autoseq._trust.review import Review
@@ -141,7 +142,7 @@ class Filled:
         if self.overlaps:
             lines.append(
                 "If you pasted an export under an earlier one, their shared rows count twice. To "
-                f"avoid that, fill the new export, and give the earlier table to {option('from')}."
+                f"avoid that, fill the new export, and give the earlier table to {earlier_option()}."
             )
         if self.copied:
             lines.append(

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from autoseq._core.atomic import private_folder
-from autoseq._core.errors import AutoSeqError, listing
+from autoseq._core.errors import AutoSeqError, listing, option, task_option
 from autoseq._data.source import Source
 from autoseq._storage.manifest import check_destination
 from autoseq._tables.added_columns import OURS
@@ -20,6 +20,7 @@ from autoseq._training.job import Job
 from autoseq._trust.acceptance import check_precision
 from autoseq._workflows.fill.answering import Answered, answered
 from autoseq._workflows.fill.cells import FilledCells, RowCells
+from autoseq._workflows.fill.class_columns import ClassColumns
 from autoseq._workflows.fill.column import FillOptions, LabelColumn, Relabelled, Supply
 from autoseq._workflows.fill.outcome import Filled
 from autoseq._workflows.fill.results import results
@@ -94,6 +95,11 @@ def _prepared(
     if options.save:
         for destination in model_folders(options.save, [column.name for column in columns]):
             check_destination(destination)
+    if options.class_columns and not any(column.job.task.has_classes for column in columns):
+        raise AutoSeqError(
+            f"{option('class_columns', True)} adds a column for each class, and these labels are "
+            f"numbers. Leave it out or, if they are codes, use {task_option(False)}."
+        )
     parts = []
     for column in columns:
         job, placeholders = column.job, column.labelling.placeholders
@@ -105,7 +111,12 @@ def _prepared(
             raise AutoSeqError(placeholders.question)
         has_checks = bool(options.check or job.train.checks)
         has_reasons = has_checks or bool(column.disputed) or job.task.several_labels
-        cells = FilledCells(column, len(columns) > 1, has_reasons)
+        answers = [*job.task.classes, options.other] if job.task.has_classes else []
+        by_class = ClassColumns(
+            column.labelling, answers, job.task.several_labels, options.class_columns
+        )
+        by_class.refuse_edits()
+        cells = FilledCells(column, len(columns) > 1, has_reasons, by_class)
         if options.ask and has_blanks:
             name = cells.usual_name(options.ask.column)
             asking = Consultation(options.ask, job, column.labelling, name, folder)
@@ -171,6 +182,6 @@ def _edits(parts: Sequence[FilledCells], rows: Sequence[Iterator[RowCells]]) -> 
                     [*highlight.added, *range(len(added), len(added) + len(cells.added))],
                     [*highlight.changed, *cells.changed],
                 )
-            added += cells.added
+            added += [*cells.added, *cells.by_class]
             changed |= cells.changed
         yield RowEdit(added, changed, highlight if highlight.added else False)
