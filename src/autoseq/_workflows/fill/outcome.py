@@ -142,7 +142,7 @@ class Filled:
         if self.overlaps:
             lines.append(
                 "If you pasted an export under an earlier one, their shared rows count twice. To "
-                f"avoid that, fill the new export, and give the earlier table to {earlier_option()}."
+                f"avoid that, fill the new export and give the old table to {earlier_option()}."
             )
         if self.copied:
             lines.append(
