@@ -314,6 +314,17 @@ def test_a_slip_comes_first_among_the_labels_until_it_is_confirmed(session):
     assert finding.slips(session) == {}
 
 
+def test_a_hint_improves_the_guesses_and_the_figure(start, table):
+    truth = dict(zip(TRUTH, random.Random(0).choices(["up", "down"], k=len(TRUTH)), strict=True))
+    path = table("t.csv", text=list(truth), old_rules=list(truth.values()))
+    session = start(path, text=["text"], hint="old_rules")
+    for (text,) in list(session.table.rows)[:30]:
+        give(session, text, truth[text])
+    advice = settle(session)
+    assert advice.predictions.answers() == [truth[text] for (text,) in advice.indices]
+    assert advice.judgement.estimate["accuracy"] > 0.9
+
+
 def test_a_class_that_the_model_cannot_find_is_named(session):
     for number, text in enumerate(list(TRUTH)[:40]):
         give(session, text, "vague" if number % 9 == 0 else TRUTH[text])

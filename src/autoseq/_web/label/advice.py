@@ -9,6 +9,7 @@ from autoseq._data.examples import Text
 from autoseq._model.predictions import Predictions
 from autoseq._tables.cells import as_text
 from autoseq._training.auto.lesson import Lesson, learn_from_features
+from autoseq._training.auto.taught import with_hints_weighed_in
 from autoseq._training.job import Job
 from autoseq._trust import audit, picking
 from autoseq._trust.judging import Blanks, Judgement, judge
@@ -66,6 +67,7 @@ def advise(
     if texts and count >= 2 * LEAST_RECENT:
         before = learnt_from_first(count - max(LEAST_RECENT, count // 5)).predict(unlabelled)
         changed = float((before.decisions() != predictions.decisions()).any(1).mean())
+    held_out, predictions = with_hints_weighed_in(job, lesson, texts, predictions)
     blanks = Blanks(texts, predictions.logits, blank_rows)
     return Advice(
         lesson,
@@ -75,7 +77,7 @@ def advise(
         predictions=predictions,
         queue=_queue(predictions, texts, features, labels),
         labelled=count,
-        judgement=judge(job.task, lesson.held_out, job.rows, lesson.class_shares, blanks),
+        judgement=judge(job.task, held_out, job.rows, lesson.class_shares, blanks),
         slips=_slips(job, lesson),
         weak=_weak_classes(lesson),
         changed=changed,

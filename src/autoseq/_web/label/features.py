@@ -67,7 +67,7 @@ class TableFeatures:
 
 def _recipes(plan: Plan) -> list[object]:
     return [
-        (name, reader.source, feature, reader.backbone.backbone.recipe(feature))
+        (name, reader.source, feature, reader.backbone.recipe(feature))
         for name, reader in plan.readers.items()
         for feature in reader.backbone.widths
     ]

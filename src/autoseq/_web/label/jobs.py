@@ -29,7 +29,8 @@ def job_from(table: LabelTable, labels: Labels, settings: Settings) -> Job:
     pool = list(islice(unlabelled, POOL_ROWS[settings.preset]))
 
     def plan(train: Examples, codebook: Codebook | None, settings: Settings) -> Job:
-        return plan_job(settings, train, None, Progress(), pool, codebook)
+        job = plan_job(settings, train, None, Progress(), pool, codebook)
+        return replace(job, hints=table.hints)
 
     return _job(table, labels, settings, plan)
 

@@ -3,23 +3,21 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from itertools import chain, islice
-from typing import TYPE_CHECKING
 
 from autoseq._backbones.reader import Role
 from autoseq._core.errors import AutoSeqError
 from autoseq._data.examples import Text
+from autoseq._training.auto import networks, sentences, subject
 from autoseq._training.auto.classes import wants_zero_shot
 from autoseq._training.job import Job
 from autoseq._training.settings import Settings
+from autoseq._web.label.advice import Advice, advise
 from autoseq._web.label.download import CONFIGURATION, Download, Downloads
 from autoseq._web.label.explanation import Explanation, explain
 from autoseq._web.label.features import TableFeatures
 from autoseq._web.label.jobs import can_learn, job_from
 from autoseq._web.label.labels import Labels
 from autoseq._web.label.table import LabelTable
-
-if TYPE_CHECKING:
-    from autoseq._web.label.advice import Advice
 
 # Rows are picked, and searched by meaning, among this many of a longer table.
 MOST_ROWS = 5000
@@ -82,8 +80,6 @@ class Learner:
 
     def download_for(self, job: Job) -> Download | None:
         """Return the next download that a fit of this job has to wait for."""
-        from autoseq._training.auto import networks, sentences, subject
-
         if subject.subject_plan(job):  # its one encoder is loaded now
             return None
         names = [*sentences.encoder_checkpoints(job)[0].values()]
@@ -101,8 +97,6 @@ class Learner:
 
     def _plan(self, table: LabelTable, job: Job) -> TableFeatures | None:
         """None while an encoder is being downloaded."""
-        from autoseq._training.auto import sentences  # the page opens without waiting for PyTorch
-
         # With too few classes, which they are makes no difference.
         needs = (
             (job.train.classes, job.descriptions, wants_zero_shot(job)) if can_learn(job) else ()
@@ -124,7 +118,6 @@ class Learner:
     def _load_t5(self, table: LabelTable, job: Job) -> bool:
         if not self._is_t5_due:
             return False
-        from autoseq._training.auto import networks
 
         self._activity = "Loading a larger model"
         try:
@@ -157,8 +150,6 @@ class Learner:
         return features is self._encoder or not features.indices.keys() <= set(job.train.texts)
 
     def _refit(self, job: Job, features: TableFeatures, labels: Labels, blank_rows: int) -> None:
-        from autoseq._web.label.advice import advise  # the page opens without waiting for SciPy
-
         rows = len(features.indices)
         if self._fitted_on and self._fitted_on[:2] == (labels, features):
             before = self._fitted_on[2]

@@ -12,6 +12,7 @@ from autoseq._data.class_names import class_finder
 from autoseq._data.codebook import read_codebook
 from autoseq._data.examples import Codebook, Examples, Label, Selection, Text
 from autoseq._data.files import read_training
+from autoseq._data.hints import Hints, read_hints
 from autoseq._data.history import text_key
 from autoseq._data.labelling import Labelling, labelling_of
 from autoseq._data.markup import plain_text
@@ -61,6 +62,7 @@ class LabelTable:
     descriptions: dict[str, str]
     phrases: dict[str, str]
     class_shares: dict[str, float]
+    hints: Hints | None
     stamp: Stamp
 
     @classmethod
@@ -98,6 +100,7 @@ class LabelTable:
             texts_by_number,
             texts_by_key,
             *by_class,
+            read_hints(source.hint, given.fields, [source]) if source.hint else None,
             stamp,
         )
 

@@ -17,6 +17,7 @@ from autoseq._data.sampling import sample
 from autoseq._model.backbone import UNREADABLE, Backbone, unit_length
 from autoseq._model.pieces import MOST_BYTES, Pieces, Splitter
 from autoseq._tables.cells import folded
+from autoseq._training.auto.subject import subject_reader
 from autoseq._training.settings import Settings
 from autoseq._workflows.discover.grouping import MOST_GROUPS, centroids, find_groups
 from autoseq._workflows.discover.naming import name_groups
@@ -68,7 +69,6 @@ def propose_classes(
     Settings(seed=seed)  # which checks it
     progress, repeats = progress or Progress(), _sampled(texts, seed)
     _check_enough(len(repeats), count)
-    from autoseq._training.auto.subject import subject_reader
 
     encoder = subject_reader(list(repeats), sentence_model, device, progress).backbone
     coverage = zip(repeats, encoder.coverage(list(repeats)), strict=True)
