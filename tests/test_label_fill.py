@@ -256,12 +256,30 @@ def test_a_second_column_leaves_the_marks_of_the_first_alone(path, tmp_path):
     assert [[*row.values()][: len(before[0])] for row in after] == [[*r.values()] for r in before]
 
 
+def test_two_columns_of_classes_are_refused(cli, table, output):
+    path = table("t.csv", text=TEXTS, mood=list(TRUTH.values()), topic=list(TRUTH.values()))
+    code, _, err = cli("label", path, "-o", output, "--label", "mood", "--label", "topic")
+    assert (code, "one column at a time" in err) == (2, True)
+
+
+def test_a_guess_of_several_labels_is_read_in_the_tables_style(table):
+    labels = [f"film, {label}" for label in list(TRUTH.values())[:8]] + ["film", "good", "bad"]
+    path = table("t.csv", text=TEXTS, label=[*labels, *[""] * (len(TEXTS) - 11)])
+    with driven(path, multi_label=True) as page:
+        page.fill()
+        guesses = {row["text"]: row["label"] for row in records(page.output.read_text())}
+        marked = page.filler.output.marked
+    assert any(len(guess.labels) > 1 for guess in marked.values())
+    assert all(", ".join(guess.labels) == guesses[text] for (text,), guess in marked.items())
+
+
 def test_fill_gives_the_pages_figure_for_the_pages_output(path, output, cli, tmp_path):
     with driven(path) as page:
         for text in [*list(page.session.table.rows)[:14], *list(page.session.table.rows)[-4:]]:
             page.label(text[0], TRUTH[text[0]])
         page.fill()
-        shown = page.filler.quality()
+    with driven(path) as page:
+        shown = page.filler.output.quality()
     assert "14 rows drawn at random" in shown.lines[1]
     _, out, _ = cli("fill", output, "-o", tmp_path / "again.csv", "--method", "encoder")
     assert f"(likely {shown.score})" in out

@@ -13,6 +13,7 @@ from autoseq._web.label import checks, versions
 from autoseq._web.label.labels import Labels
 from autoseq._web.label.log import Correction, Step
 from autoseq._web.label.output import Output, OutputRow, read_output
+from autoseq._web.label.quality import Quality
 from autoseq._web.label.session import Session
 from autoseq._web.label.table import Guess, Names, Stamp, stamp_of
 from autoseq._web.label.worker import explained
@@ -68,6 +69,14 @@ class OutputFile:
             )
         return ""
 
+    def quality(self) -> Quality | None:
+        """The fill's own figure, for as long as the labels are those that it had."""
+        log = self._session.log
+        if not self.exists or self.staleness() or (index := log.last("write")) is None:
+            return None
+        words = log.steps[index].quality
+        return Quality(words[0], list(words[1:])) if words else None
+
     def take_edits(self, waits: bool = True) -> None:
         """Quick enough for every request, since the file is read only if it has changed."""
         if not self._lock.acquire(blocking=waits):
@@ -98,14 +107,13 @@ class OutputFile:
                 raise AutoSeqError(self.problem)
             yield
 
-    def note_writing(self, learnt: Labels) -> None:
+    def note_writing(self, learnt: Labels, quality: Quality) -> None:
         """The caller has `held` the file since before it was written."""
         session, stamp = self._session, stamp_of(self.path)
         output = read_output(session.table, self.path, list(learnt.classes))
         with session.lock:
-            session.record(
-                Step(action="write", labelled=versions.version_of(output.rows), run=output.run)
-            )
+            version, words = versions.version_of(output.rows), (quality.score, *quality.lines)
+            session.record(Step(action="write", labelled=version, run=output.run, quality=words))
             self.marked, self.filled_from = output.marked, learnt
             self._read_at, self._is_older_copy, self.notices = (
                 (stamp, session.table.stamp),

@@ -43,7 +43,6 @@ class Filler(Progress):
         self._session, self.destination, self._terminal = session, destination, terminal
         self.state = Filling()
         self._notes: list[str] = []
-        self._quality: quality.Quality | None = None
         self.output, log = OutputFile(session, destination.table), session.log
         if (last := log.last("begin", "write")) is not None and log.steps[last].action == "begin":
             self.state = Filling("failed", "The last fill did not finish.", self._what_is_left())
@@ -61,10 +60,6 @@ class Filler(Progress):
         problem = [] if output.problem in ("", *self.state.lines) else [output.problem]
         warnings = [*problem, *output.notices, *self.state.warnings]
         return view | {"warnings": warnings, "stale": output.staleness()}
-
-    def quality(self) -> quality.Quality | None:
-        """The filled table's own figure, for as long as the labels are those that it had."""
-        return self._quality if self.output.exists and not self.output.staleness() else None
 
     @contextmanager
     def stage(self, title: str, total: int | None = None) -> Iterator[ProgressCallback]:
@@ -148,8 +143,7 @@ class Filler(Progress):
         with ExitStack() as writing:
             filled = fill_table(job, table.tables.train, to.table, options, latest_labels)
             outcome = _outcome(filled, self.output, learnt)
-            self.output.note_writing(learnt)
-        self._quality = quality.after_filling(filled)
+            self.output.note_writing(learnt, quality.after_filling(filled))
         session.learner.try_again()
         return outcome
 

@@ -68,6 +68,8 @@ class Step(BaseModel, frozen=True):
     # The mark that a fill's tokens bear, and the number of the fill whose file was read.
     run: str = ""
     fill: int | None = None
+    # How good a fill was: its range, and the lines that go below it.
+    quality: tuple[str, ...] = ()
     count: int = 0
 
     @property

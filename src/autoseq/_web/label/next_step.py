@@ -24,6 +24,8 @@ def next_step(session: Session, filler: Filler, quality: Quality, sample: Sample
         return NextStep("You can go on labelling while the table is filled.")
     if labels.to_split:
         return NextStep(f"Finish splitting “{labels.to_split[0].name}”.", "go-on-splitting")
+    if session.wants_proposals and session.proposals.found:
+        return NextStep("Choose among the proposed classes below the row, or name your own.")
     if len(labels.taught(session.table)) < 2:
         return NextStep("Label rows of at least two classes.")
     if output.problem:

@@ -1,5 +1,6 @@
 """The filled table: which of the page's labels go into it, and what it holds when read back."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,8 +9,8 @@ from autoseq._core.errors import AutoSeqError
 from autoseq._data.examples import Label, Text
 from autoseq._data.history import Status
 from autoseq._data.labelled_rows import labelled_rows
-from autoseq._data.labelling import Labelling, labelling_of
-from autoseq._data.multi_label_cells import folded_set
+from autoseq._data.labelling import Labelling, LabellingRow, labelling_of
+from autoseq._data.multi_label_cells import split_cells
 from autoseq._tables.cells import as_text, folded
 from autoseq._tables.origin import format_suffix
 from autoseq._tables.write_back import check_write_back
@@ -85,7 +86,7 @@ def read_output(table: LabelTable, path: Path, classes: list[str]) -> Output:
     labelling = _opened(table, path, classes)
     if not labelling.fill_columns.by_role:
         raise AutoSeqError("It lacks the columns that tell your labels from the model's guesses.")
-    peoples, marked = _peoples_labels(table, labelling, classes), list[tuple[Text, Guess]]()
+    peoples, marked = _peoples_labels(table, labelling, classes), list[tuple[Text, LabellingRow]]()
     rows, strays = list[OutputRow](), list[OutputRow]()
     for row in labelling.rows():
         if not row.text:
@@ -99,11 +100,21 @@ def read_output(table: LabelTable, path: Path, classes: list[str]) -> Output:
         elif labels is not None:
             strays.append(OutputRow(row.number, row.text, labels))
         if text and row.status is Status.GUESSED and row.needs_review:
-            spelt = folded_set(row.label) if table.multi_label else {folded(row.label)}
-            names = tuple(name for name in classes if folded(name) in spelt)
-            marked.append((text, Guess(names, row.confidence)))
+            marked.append((text, row))
     marked.sort(key=lambda pair: pair[1].confidence or 0)
-    return Output(labelling.run, rows, strays, dict(marked))
+    guesses = _guesses(table, [row for _, row in marked], classes)
+    texts = (text for text, _ in marked)
+    return Output(labelling.run, rows, strays, dict(zip(texts, guesses, strict=True)))
+
+
+def _guesses(table: LabelTable, rows: list[LabellingRow], classes: list[str]) -> Iterator[Guess]:
+    lists = [[row.label] for row in rows]
+    if table.multi_label:
+        cells = [row.label for row in rows]
+        lists = split_cells(cells, classes, lambda place: f"Row {rows[place].number}")
+    spellings = {folded(name): name for name in classes}
+    for row, labels in zip(rows, lists, strict=True):
+        yield Guess(tuple(spellings.get(folded(n), as_text(n)) for n in labels), row.confidence)
 
 
 def _peoples_labels(

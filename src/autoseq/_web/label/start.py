@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-from autoseq._core.errors import AutoSeqError
+from autoseq._core.errors import AutoSeqError, listing, option
 from autoseq._core.progress import Progress
+from autoseq._data.label_tasks import separate_tasks
 from autoseq._storage.manifest import check_destination
 from autoseq._tables.replacing import beside
 from autoseq._training.methods import METHODS
@@ -69,6 +70,11 @@ def opened_session(
         )
     if not 0 < to.precision < 1:
         raise AutoSeqError(f"The precision needs a number between 0 and 1, not {to.precision:g}.")
+    if len(separate_tasks(tables.train, ())) > 1:
+        raise AutoSeqError(
+            f"`label` does one column at a time, and {option('label')} names "
+            f"{listing(tables.train.label)}. Label and fill one, and then run it on that output."
+        )
     table = LabelTable.open(tables, settings)
     check_output(table, to.table)
     check_destination(to.model)

@@ -29,7 +29,7 @@ def overview(session: Session, filler: Filler) -> Json:
     table, labels, advice = session.table, session.labels, session.learner.advice
     sizes, weak = labels.sizes(), advice.weak if advice else []
     filling, taught = filler.view(), labels.taught(table)
-    judged, sample = filler.quality() or _quality(session), Sample.of(table, labels)
+    judged, sample = filler.output.quality() or _quality(session), Sample.of(table, labels)
     if judged == quality.TOO_EARLY and sample.has_skipped_too_many:
         judged = quality.TOO_MANY_SKIPPED
     # A fill has the models to itself, so the learner's count of rows would stand still.
