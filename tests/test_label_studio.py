@@ -50,3 +50,15 @@ def test_a_guess_goes_back_as_a_prediction_until_someone_answers(tmp_path):
         (["app"], True),
         (["app"], "ok"),
     ]
+
+
+def test_one_questions_guess_is_not_anothers_label(tmp_path):
+    mood = result("calm") | {"from_name": "mood"}
+    notes = [{"result": [result("fee"), mood]}], [], [{"result": [mood]}]
+    path = export(tmp_path / "t.json", *notes)
+    edits = [RowEdit([None, None]), *[RowEdit(["app", True], {2: "app"})] * 2]
+    write_back(Source(path).open(), path, ADDED, edits, replace=True)
+    table = Source(path).open()
+    assert table.columns[2:] == [*ADDED, "topic", "mood"]
+    guesses = [cells[3:] for cells in cells_of(table)[1:]]
+    assert guesses == [[True, "app", None], [True, "app", "calm"]]

@@ -103,6 +103,12 @@ def test_a_frame_loses_the_rows_that_prodigy_rejected():
         texts, labels, unlabelled = split_labels(frame, None)
     assert (list(texts["text"]), labels) == (["a late box", "a torn box"], ["a", "b"])
     assert unlabelled.empty
+    with pytest.warns(AutoSeqWarning, match="1 row that the column 'answer' marks"):
+        texts, labels, _ = split_labels(frame[:3], frame["label"][:3])
+    assert (texts.to_numpy().tolist(), list(labels)) == (
+        [["a late box"], ["a torn box"]],
+        ["a", "b"],
+    )
 
 
 @pytest.mark.parametrize(("code", "top"), [(99, 5), (9, 5), (-1, 5), (-99, 10), (999, 100)])

@@ -7,6 +7,7 @@ from autoseq._core.errors import AutoSeqError, counted, listing, warn
 from autoseq._data.columns import guess_text_columns
 from autoseq._data.examples import Fields
 from autoseq._data.labelling import Labelling
+from autoseq._data.odd_rows import rejected_rows
 from autoseq._data.source import LABEL
 from autoseq._tables.frames import as_pandas, is_dataset, read_frame
 
@@ -26,6 +27,7 @@ def split_labels(X: Any, y: Any, join: bool = False, is_fitted: bool = False) ->
     """
     is_frame = hasattr(X, "iloc") and hasattr(X, "columns")
     if is_frame and not is_fitted and not isinstance(y, str | None):
+        X, y = _without_rejected(X, y)
         return TextsAndLabels(_without_labels(X, y), y, None)
     if is_frame and (isinstance(y, str) or (y is None and LABEL in X.columns)):
         frame, label = X, y or LABEL
@@ -51,13 +53,28 @@ def split_labels(X: Any, y: Any, join: bool = False, is_fitted: bool = False) ->
             labels.append(given)
         elif row not in labelling.rejected and (is_fitted or labelling.text(cells)):
             unlabelled.append(row)
-    if labelling.rejected:
-        count = counted(len(labelling.rejected), "row")
-        warn(f"Left out {count} that the column 'answer' marks as not accepted.")
+    _warn_of_rejected(labelling.rejected)
     if labelling.placeholders.notice:
         warn(labelling.placeholders.notice)
     texts = frame.drop(columns=label) if is_fitted else frame.iloc[:, text_columns]
     return TextsAndLabels(texts.iloc[labelled], labels, texts.iloc[unlabelled])
+
+
+def _without_rejected(frame: Any, y: Any) -> tuple[Any, Any]:
+    """For Prodigy's rows, as in `fit(frame, frame["label"])`."""
+    if list(frame.columns).count("answer") != 1 or not hasattr(y, "iloc") or len(y) != len(frame):
+        return frame, y
+    if y.equals(frame["answer"]) or not (rejected := rejected_rows(read_frame(frame), ())):
+        return frame, y
+    _warn_of_rejected(rejected)
+    kept = [row for row in range(len(frame)) if row not in rejected]
+    return frame.drop(columns="answer").iloc[kept], y.iloc[kept]
+
+
+def _warn_of_rejected(rows: set[int]) -> None:
+    if rows:
+        count = counted(len(rows), "row")
+        warn(f"Left out {count} that the column 'answer' marks as not accepted.")
 
 
 def _without_labels(frame: Any, y: Any) -> Any:

@@ -62,7 +62,9 @@ def as_text(value: Any) -> str:
 
 def folded(value: Any) -> str:
     """One spelling for names that differ only in case, spacing, a full stop or a number's '.0'."""
-    text = " ".join(unicodedata.normalize("NFKC", as_text(value)).split()).casefold()
+    # Exports of fixed width pad their cells with NUL.
+    words = unicodedata.normalize("NFKC", as_text(value)).replace("\0", " ").split()
+    text = " ".join(words).casefold()
     return re.sub(r"^(-?\d+)\.0+$", r"\1", text).removesuffix(".") or text
 
 

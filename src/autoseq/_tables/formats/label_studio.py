@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from autoseq._core.errors import AutoSeqError, row_numbers
-from autoseq._tables.added_columns import NEEDS_REVIEW, PREDICTION, plain_name
+from autoseq._tables.added_columns import NEEDS_REVIEW, OURS, PREDICTION, plain_name
 from autoseq._tables.cells import as_text, folded, is_blank
 
 Task = dict[str, Any]
@@ -18,6 +18,8 @@ _KINDS = ("choices", "taxonomy", "rating", "number")
 _LEVELS = " > "
 _MODEL_VERSION = "autoseq"
 _USUAL_COLUMN = "label"
+# Among several questions, this key of a task's data names the one that `prediction` answers.
+_GUESSED = "autoseq_question"
 
 
 @dataclass(frozen=True)
@@ -61,11 +63,16 @@ def flat_rows(
     disputed = []
     for number, task in enumerate(tasks, 1):
         row = ({"id": task["id"]} if "id" in task else {}) | task["data"]
+        guessed = row.pop(_GUESSED, None)
         for column, question in questions.items():
             answers = _answers(task, question)
             if len({_comparable(answer) for answer in answers}) > 1:
                 disputed.append(number)
-            review, prediction = (_ours(row, column, kind) for kind in (NEEDS_REVIEW, PREDICTION))
+            is_plain = len(questions) == 1 or guessed == question.from_name
+            review, prediction = (
+                _ours(row, f"{column}_{kind}") or (_ours(row, kind) if is_plain else None)
+                for kind in (NEEDS_REVIEW, PREDICTION)
+            )
             guess = row[prediction] if review and prediction else None
             row[column] = answers[0] if answers else guess
             if answers and review:
@@ -91,7 +98,11 @@ def with_row(task: Task, row: dict[str, Any], questions: dict[str, Question]) ->
         label, given = row.get(column), _answers(task, question)
         if is_blank(label) or (given and _comparable(given[0]) == _comparable(label)):
             continue
-        is_guess = not given and _ours(row, column, NEEDS_REVIEW)
+        # Where this question has no columns of its own name, it has the plain ones.
+        is_plain = plain_name(review := f"{column}_{NEEDS_REVIEW}") not in map(plain_name, row)
+        is_guess = not given and _ours(row, NEEDS_REVIEW if is_plain else review)
+        if is_guess and is_plain and len(questions) > 1:
+            task["data"][_GUESSED] = question.from_name
         (guesses if is_guess else answers).append(_result(question, label))
     others = [p for p in task.get("predictions") or () if not _is_our_prediction(p)]
     if guesses or "predictions" in task:
@@ -104,10 +115,11 @@ def with_row(task: Task, row: dict[str, Any], questions: dict[str, Question]) ->
     return task
 
 
-def _ours(row: dict[str, Any], column: str, kind: str) -> str | None:
-    """The key of a cell that `fill` wrote for this column, if the row has one."""
-    names = {plain_name(key): key for key in row}
-    key = names.get(plain_name(f"{column}_{kind}")) or names.get(kind)
+def _ours(row: dict[str, Any], name: str) -> str | None:
+    """The key of the cell that `fill` wrote under this name, if the row has one."""
+    names = (plain_name(OURS + name), plain_name(name))
+    keys = {plain_name(key): key for key in row}
+    key = next((keys[spelling] for spelling in names if spelling in keys), None)
     return key if key and not is_blank(row[key]) else None
 
 
