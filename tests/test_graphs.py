@@ -1,11 +1,13 @@
 """The graphs that run on onnxruntime, against transformers."""
 
 import json
+import os
 import pickle
 import shutil
 import string
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -88,7 +90,8 @@ def float_t5(model, names, features):
 
 
 def assert_same_in_any_batch(backbone, rows):
-    together = backbone.read(rows, ignore)
+    with mock.patch.dict(os.environ, OMP_NUM_THREADS="3"):
+        together = backbone.read(rows, ignore)
     for index, row in enumerate(rows):
         for name, alone in backbone.read([row], ignore).items():
             np.testing.assert_array_equal(alone[0], together[name][index], name)
@@ -285,6 +288,10 @@ def test_a_published_t5_has_the_tokens_and_features_of_transformers(name):
         wanted = unit_length(wanted)
         assert cosines(found[feature] - wanted.mean(0), wanted - wanted.mean(0)).mean() > 0.98
     assert_same_in_any_batch(backbone, REAL + REAL[:2])
+
+    phrases = [prompt.phrase(text) for text in ("positive", "a lost card")]
+    scores = t5.reader(prompt, phrases, ["phrases"]).backbone.read(REAL, ignore)["phrases"]
+    assert np.abs(scores - plain_scores(model, rows, [*map(prompt.target, phrases)]).numpy()).mean() < 0.3
 
 
 @pytest.mark.pretrained

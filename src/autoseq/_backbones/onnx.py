@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from autoseq._backbones.graphs.graph import onnxruntime, session_options
+from autoseq._backbones.graphs.batches import asked_threads
+from autoseq._backbones.graphs.graph import onnxruntime
 from autoseq._core.batching import Tokens
 from autoseq._model.backbone import Backbone, Files, Saved
 
@@ -24,7 +25,10 @@ class Exported(Backbone):
         self._files, self._settings = files, settings
 
     def open_graph(self, name: str) -> Any:
-        options = session_options()
+        options = onnxruntime().SessionOptions()
+        options.log_severity_level, options.intra_op_num_threads = 4, asked_threads() or 0
+        # Graphs take turns, so one's idle threads must not spin on the cores that the next needs.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
         if f"{name}.data" in self._files.names:  # a graph over 2 GB keeps its weights beside it
             with self._files.reading(f"{name}.data") as file:
                 weights = np.fromfile(file, dtype=np.uint8)

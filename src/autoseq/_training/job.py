@@ -15,14 +15,16 @@ from autoseq._data.class_names import class_finder
 from autoseq._data.examples import Codebook, Examples, Label, Text
 from autoseq._data.hints import Hints
 from autoseq._data.sampling import sample
-from autoseq._learning.recipe import Recipe
+from autoseq._learning.recipe import RECIPE, Recipe
 from autoseq._model.tasks import Task, task_of
 from autoseq._tables.cells import folded
 from autoseq._training.methods import METHODS
 from autoseq._training.settings import Settings, shares_by_class, texts_by_class
 
 # Unlabelled rows that are read, by preset. A larger pool is sampled.
-POOL_ROWS = {"fast": 300, "balanced": 1000, "thorough": 2000, "paper": 1000}
+POOL_ROWS = {
+    name: RECIPE.most_pool_rows(name) for name in ("fast", "balanced", "thorough", "paper")
+}
 SAMPLE_ROWS = 200
 # A class's examples that are read. Each may be the shortened start of a long row.
 MOST_EXAMPLES, COMPARED_CHARACTERS = 64, 500
@@ -44,9 +46,6 @@ class Job:
     started: float
     # Whether the classes came from a codebook, so that some may have no labelled row.
     has_codebook: bool
-    # Where other rows were picked for being hard: the training rows that were drawn at random.
-    # The estimate and the class shares rest on these alone.
-    random_rows: frozenset[int] | None = None
     # A codebook's sample texts, by class. They always train, and are never held out or counted.
     examples: dict[int, list[str]] = field(default_factory=dict)
     # Another source's answers to the labelled and the unlabelled rows.
@@ -78,14 +77,6 @@ class Job:
     @cached_property
     def task(self) -> Task:
         return task_of(self.train)
-
-    @cached_property
-    def random_shares(self) -> list[float] | None:
-        """The class shares of the `random_rows`, with half a row more for each class."""
-        if not self.random_rows or not self.task.one_label:
-            return None
-        counts = 0.5 + self.task.targets(self.train)[sorted(self.random_rows)].sum(0, dtype=float)
-        return (counts / counts.sum()).tolist()
 
     @cached_property
     def rows(self) -> Examples:

@@ -1,8 +1,8 @@
 """A graph with its weights: running it, and its two files in a model folder."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+import threading
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,11 +17,13 @@ from autoseq._model.backbone import Files
 Weights = Mapping[str, np.ndarray]
 
 # Raise it whenever a graph's results change: the caches of graphs and of features depend on it.
-BUILDER_VERSION = 1
+BUILDER_VERSION = 2
 # A network's own weights in a model folder.
 FLOAT_WEIGHTS = "weights.safetensors"
 # onnxruntime copies weights into a quicker layout, which past this size is not worth the memory.
 MOST_REPACKED_BYTES = 2**30
+# Threads that want one graph at once must not each make a copy of its weights.
+_OPENING = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,9 @@ class Graph:
 
     def run(self, **inputs: np.ndarray) -> list[np.ndarray]:
         try:
-            return self._session[0].run(None, inputs)
+            with _OPENING:
+                session, _ = self._session
+            return session.run(None, inputs)
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise AutoSeqError(
                 f"onnxruntime cannot run the network ({cause_of(error)}). Memory may be short, or "
@@ -53,7 +57,9 @@ class Graph:
     @cached_property
     def _session(self) -> tuple[Any, list[Any]]:
         """The session, and the views of the weights that it relies on."""
-        runtime, options = onnxruntime(), session_options()
+        runtime = onnxruntime()
+        options = runtime.SessionOptions()
+        options.log_severity_level, options.intra_op_num_threads = 4, 1  # `batches` says why one
         # The graphs are written with the fused operators, so there is nothing left to optimise.
         options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
         # Plans are kept by shape, and nearly every batch has a new one.
@@ -89,25 +95,3 @@ def onnxruntime() -> Any:
 
     onnxruntime.disable_telemetry_events()
     return onnxruntime
-
-
-def session_options() -> Any:
-    options = onnxruntime().SessionOptions()
-    options.log_severity_level = 4
-    # As NumPy and torch do, so that a Ray worker keeps to its one core.
-    if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
-        options.intra_op_num_threads = int(threads)
-    # Graphs take turns, so one's idle threads must not spin on the cores that the next needs.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    return options
-
-
-def batches_of_one_length(lengths: Sequence[int], most_tokens: int) -> Iterator[list[int]]:
-    """Indices of rows. A row of over `most_tokens` is a batch of its own."""
-    rows_by_length = defaultdict(list)
-    for row, length in enumerate(lengths):
-        rows_by_length[length].append(row)
-    for length, rows in sorted(rows_by_length.items()):
-        step = max(1, most_tokens // max(1, length))
-        for start in range(0, len(rows), step):
-            yield rows[start : start + step]

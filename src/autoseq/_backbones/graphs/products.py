@@ -24,7 +24,7 @@ GELU_FLOOR, GELU_ZERO = -0.17, np.uint8(32)
 # A rotated unit vector's entries are normal, and one in 150,000 lies past this many deviations.
 NORMAL_RANGE = 4.5
 # The most inputs that are mixed with each other to spread their outliers.
-SPREAD_BLOCK = 64
+SPREAD_BLOCK = 32
 
 
 def exact(add: Builder, inputs: Value) -> Product:

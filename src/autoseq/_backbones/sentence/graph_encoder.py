@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from autoseq._backbones.graphs.graph import Graph, arithmetic, batches_of_one_length
+from autoseq._backbones.graphs.batches import Batch, batches_of_one_length, side_by_side
+from autoseq._backbones.graphs.graph import Graph, arithmetic
 from autoseq._backbones.sentence.tokenizer import SentenceTokenizer
 from autoseq._core.progress import ProgressCallback
 from autoseq._data.examples import Text
@@ -102,14 +103,19 @@ class GraphSentenceEncoder(Backbone):
         """Pass tokens or states through these graphs. Keep the last states while there is room."""
         features = empty_features({name: self.widths[name] for name in stages}, len(rows))
         kept: dict[int, np.ndarray] = {}
-        for batch in batches_of_one_length([len(row) for row in rows], BATCH_TOKENS):
+
+        def run(batch: Batch) -> np.ndarray:
             states = np.array([rows[index] for index in batch])
-            if states.size:  # a tokenizer that adds no token of its own gives a blank text none
-                for name in stages:
-                    means, states = self.graphs[name].run(inputs=states)
-                    features[name][batch] = unit_length(means)
-                if (room_bytes := room_bytes - states.nbytes) >= 0:
-                    kept.update(zip(batch, states, strict=True))
+            # A tokenizer that adds no token of its own gives a blank text none.
+            for name in stages if states.size else ():
+                means, states = self.graphs[name].run(inputs=states)
+                features[name][batch] = unit_length(means)
+            return states
+
+        batches = batches_of_one_length([len(row) for row in rows], BATCH_TOKENS)
+        for batch, states in side_by_side(run, batches):
+            if (room_bytes := room_bytes - states.nbytes) >= 0:
+                kept.update(zip(batch, states, strict=True))
             advance(len(batch))
         return features, kept
 

@@ -4,17 +4,19 @@ Its features are the "encoder"'s mean state, the "decoder"'s state before it has
 the log-probabilities of the "phrases".
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from autoseq._backbones.graphs.graph import Graph, arithmetic, batches_of_one_length
+from autoseq._backbones.graphs.batches import Batch, batches_of_one_length, side_by_side, thread_count
+from autoseq._backbones.graphs.graph import Graph, arithmetic
 from autoseq._backbones.prompts import load_prompt, prompt_coverage, prompt_recipe, save_prompt
 from autoseq._backbones.t5.graph_scoring import HIDDEN, GraphScorer
 from autoseq._backbones.t5.tree import Tree
 from autoseq._backbones.text.prompt import Phrase, Prompt
+from autoseq._core.batching import Tokens
 from autoseq._core.progress import ProgressCallback
 from autoseq._data.examples import Text
 from autoseq._model.backbone import (
@@ -56,41 +58,43 @@ class GraphT5(Backbone):
 
     def read(self, texts: Sequence[Text], advance: ProgressCallback) -> Features:
         widths = {"encoder": self.width, "decoder": self.width, "phrases": len(self.phrases)}
-        found, waiting = empty_features(widths, len(texts)), dict[int, np.ndarray]()
+        found, rows = empty_features(widths, len(texts)), self.prompt.tokens(texts)
 
-        def decode_waiting() -> None:
-            found["decoder"][list(waiting)] = self._first_states(list(waiting.values()))
-            waiting.clear()
+        def with_tree(batch: Batch) -> None:
+            states, found["encoder"][batch] = self._encoded(rows, batch)
+            scorer = GraphScorer(self.graphs["tree"], states, self.tree)
+            if "phrases" in self.widths:
+                found["phrases"][batch] = scorer.complete()
+            found["decoder"][batch] = scorer.first_states()
 
-        for batch, states, means in self._encoded(texts, advance):
-            found["encoder"][batch] = means
-            if self._reads_a_tree:
-                scorer = GraphScorer(self.graphs["tree"], states, self.tree)
-                if "phrases" in self.widths:
-                    found["phrases"][batch] = scorer.complete()
-                found["decoder"][batch] = scorer.first_states()
-                continue
-            length = _padded_length(states[0])
-            if waiting and (
-                _padded_length(next(iter(waiting.values()))) != length
-                or len(waiting) * length >= DECODER_BATCH_TOKENS
-            ):
-                decode_waiting()
-            waiting.update(zip(batch, states, strict=True))
-        if waiting:
-            decode_waiting()
+        def with_first_state(batch: Batch) -> None:
+            by_row: dict[int, np.ndarray] = {}
+            for places in batches_of_one_length([len(rows[row]) for row in batch], BATCH_TOKENS):
+                part = [batch[place] for place in places]
+                states, found["encoder"][part] = self._encoded(rows, part)
+                by_row.update(zip(part, states, strict=True))
+            found["decoder"][batch] = self._first_states([by_row[row] for row in batch])
+
+        if self._reads_a_tree:
+            _run(with_tree, batches_of_one_length(list(map(len, rows)), BATCH_TOKENS), advance)
+        else:
+            _run(with_first_state, _decoder_batches(rows), advance)
         return {n: found[n] if n == "phrases" else unit_length(found[n]) for n in self.widths}
 
     def score_phrases(
         self, texts: Sequence[Text], query: PhraseQuery, advance: ProgressCallback
     ) -> np.ndarray:
         scores = np.empty((len(texts), len(self.phrases)), np.float32)
-        for batch, states, _ in self._encoded(texts, advance):
-            scorer = GraphScorer(self.graphs["tree"], states, self.tree)
+        rows = self.prompt.tokens(texts)
+
+        def score(batch: Batch) -> None:
+            scorer = GraphScorer(self.graphs["tree"], self._encoded(rows, batch)[0], self.tree)
             if query.listed is None:
                 scores[batch] = scorer.contenders(query.weight, query.offsets, query.margin)
             else:
                 scores[batch] = scorer.complete(query.listed[batch])
+
+        _run(score, batches_of_one_length(list(map(len, rows)), BATCH_TOKENS), advance)
         return scores
 
     def recipe(self, feature: str) -> object:
@@ -108,17 +112,12 @@ class GraphT5(Backbone):
     def export(self, folder: Path, int8: bool) -> Saved:
         return self.save(folder)
 
-    def _encoded(
-        self, texts: Sequence[Text], advance: ProgressCallback
-    ) -> Iterator[tuple[list[int], np.ndarray, np.ndarray]]:
-        rows = self.prompt.tokens(texts)
-        for batch in batches_of_one_length([len(row) for row in rows], BATCH_TOKENS):
-            states, means = self.graphs["encoder"].run(tokens=np.array([rows[i] for i in batch]))
-            yield batch, states, means
-            advance(len(batch))
+    def _encoded(self, rows: Sequence[Tokens], batch: Batch) -> list[np.ndarray]:
+        """The states, and each row's mean."""
+        return self.graphs["encoder"].run(tokens=np.array([rows[row] for row in batch]))
 
     def _first_states(self, rows: Sequence[np.ndarray]) -> np.ndarray:
-        length = _padded_length(rows[0])
+        length = _padded(max(map(len, rows)))
         states = np.zeros((len(rows), length, self.width), np.float32)
         hidden = np.full((len(rows), 1, length), HIDDEN)
         for index, row in enumerate(rows):
@@ -126,8 +125,22 @@ class GraphT5(Backbone):
         return self.graphs["first"].run(states=states, hidden=hidden)[0]
 
 
-def _padded_length(states: np.ndarray) -> int:
-    return -(-len(states) // PADDING_STEP) * PADDING_STEP
+def _run(work: Callable[[Batch], None], batches: list[Batch], advance: ProgressCallback) -> None:
+    for batch, _ in side_by_side(work, batches):
+        advance(len(batch))
+
+
+def _decoder_batches(rows: Sequence[Tokens]) -> list[Batch]:
+    """Of one padded length, with equal lengths kept together, and enough for every thread."""
+    order = sorted(range(len(rows)), key=lambda row: len(rows[row]))
+    lengths, threads = [_padded(len(rows[row])) for row in order], thread_count()
+    share = sum(lengths) // (4 * threads) if threads > 1 else DECODER_BATCH_TOKENS
+    batches = batches_of_one_length(lengths, min(share, DECODER_BATCH_TOKENS))
+    return [[order[place] for place in batch] for batch in batches]
+
+
+def _padded(length: int) -> int:
+    return -(-length // PADDING_STEP) * PADDING_STEP
 
 
 def load(files: Files, settings: dict[str, Any]) -> GraphT5:

@@ -7,7 +7,7 @@ from autoseq._backbones.t5.tree import ROOT, Tree
 from autoseq._model.pruning import SMALL_TREE
 
 # Decoder positions in one call. Each has logits over the whole vocabulary.
-BATCH_NODES = 256
+BATCH_NODES = 128
 # Attention among the nodes is quadratic, so the targets of many classes are scored in groups.
 GROUP_TARGETS = 64
 HIDDEN = np.float32(-1e30)

@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from autoseq._backbones.t5.network import Network
 
 COST = 8.0
-# The decoder has gathered what the question asks for, and the encoder's mean holds all else too.
-PRIORS = {"encoder": 0.6, "decoder": 1.0}
 
 
 class PublishedT5:
@@ -51,7 +49,7 @@ class PublishedT5:
     def reader(self, prompt: Prompt, phrases: list[Phrase], features: Sequence[str]) -> Reader:
         backbone = Frozen(self._backbone(prompt, phrases, features), self.fingerprint)
         source = CheckpointId(self.name, revision_of(self.name))
-        return Reader(backbone, source, Role.PROMPTED, COST, PRIORS)
+        return Reader(backbone, source, Role.PROMPTED, COST, priors={})
 
     def _load_vocabulary(self) -> Vocabulary:
         with opening(self.name):

@@ -54,7 +54,10 @@ def plan(job: Job, searches: bool = True) -> Plan:
     if is_scored and len(Tree(map(prompt.target, phrases))) <= MOST_SCORED_NODES:
         features.append("phrases")
     with job.progress.stage(f"Loading {t5.name}"):
-        readers = {"t5": t5.reader(prompt, phrases, features)} | base.readers
+        priors = {"encoder": job.recipe.t5_encoder_prior, "decoder": job.recipe.t5_decoder_prior}
+        readers = {
+            "t5": replace(t5.reader(prompt, phrases, features), priors=priors)
+        } | base.readers
     texts = [phrase.text for phrase in phrases]
     return replace(base, readers=readers, phrases=texts, candidates=candidates)
 

@@ -22,8 +22,6 @@ from autoseq._training.job import SAMPLE_ROWS, Job
 # It groups texts as well as the MiniLM with twelve layers, in half the time.
 ENGLISH_MODEL = published.MINI_LM_6
 MULTILINGUAL_MODEL = published.MULTILINGUAL
-# Examples can speak for the encoder if there are this many, and most classes have a few.
-LEAST_EXAMPLES, LEAST_A_CLASS, LEAST_CLASS_SHARE = 16, 4, 0.7
 
 
 def subject_reader(
@@ -55,8 +53,9 @@ def subject_plan(job: Job) -> Plan | None:
         or not job.examples
         or not job.task.one_label
         or class_sizes(job).min() >= job.recipe.zero_shot_rows
-        or sizes.sum() < LEAST_EXAMPLES
-        or (sizes >= LEAST_A_CLASS).mean() < LEAST_CLASS_SHARE
+        or sizes.sum() < job.recipe.least_examples
+        or (sizes >= job.recipe.least_examples_a_class).mean()
+        < job.recipe.least_classes_with_examples
     ):
         return None
     settings, (texts, classes) = job.settings, job.example_rows

@@ -11,6 +11,7 @@ from autoseq._backbones.sentence.published import is_mean_pooled_bert, open_bert
 from autoseq._core.progress import ignore
 from autoseq._data.examples import Text
 from autoseq._learning.logistic import fit_logistic
+from autoseq._learning.recipe import Recipe
 from autoseq._learning.stacking import stack
 from autoseq._model.backbone import Backbone
 from autoseq._model.heads import Linear, LinearHead
@@ -24,10 +25,6 @@ if TYPE_CHECKING:
     from autoseq._backbones.sentence.bert import BertSentenceEncoder
 
 NAME = "tuned"
-# Tuning takes a minute or two on one core at these limits.
-MOST_ROWS, MOST_BYTES = 800, 100_000
-# The weights of the frozen heads together and of the tuned one, before any row is held out.
-PRIORS = {"frozen": 0.7, NAME: 0.4}
 
 
 @dataclass(frozen=True)
@@ -59,7 +56,7 @@ def with_tuned_encoder(
     """
     name, folds, recipe = plan.sentence_readers[-1], lesson.folds, job.recipe
     texts, targets = [job.rows.texts[row] for row in rows], job.task.targets(job.rows)[list(rows)]
-    train = _affordable(folds.train, texts)
+    train = _affordable(folds.distinct_train, texts, recipe)
     if not (_may_tune(job, len(train)) and folds.validation):
         return lesson, None
     checkpoint = str(plan.readers[name].source.name)
@@ -92,7 +89,8 @@ def with_tuned_encoder(
     learnt, truth = lesson.learnt, lesson.held_out.targets
     prior = learnt.log_prior - learnt.lift
     parts = {"frozen": lesson.held_out.logits - learnt.log_prior, NAME: held}
-    weights = stack(job.task, parts, truth, prior, PRIORS, recipe)
+    priors = {"frozen": recipe.frozen_prior, NAME: recipe.tuned_prior}
+    weights = stack(job.task, parts, truth, prior, priors, recipe)
     together = prior + sum(weights[part] * parts[part] for part in parts)
     before = job.task.losses(prior + parts["frozen"], truth).sum()
     if job.task.losses(together, truth).sum() > (1 - recipe.gain_for_tuning) * before:
@@ -124,10 +122,12 @@ def _may_tune(job: Job, rows: int) -> bool:
     return rows >= least and has_time and has_every_class and len(job.train.fields.text_names) == 1
 
 
-def _affordable(train: list[int], texts: Sequence[Text]) -> list[int]:
+def _affordable(train: list[int], texts: Sequence[Text], recipe: Recipe) -> list[int]:
     """The first of the rows, which take the classes in turn."""
-    sizes = np.cumsum([len("".join(texts[row]).encode()) for row in train[:MOST_ROWS]])
-    return train[: int((sizes <= MOST_BYTES).sum())]
+    sizes = np.cumsum(
+        [len("".join(texts[row]).encode()) for row in train[: recipe.most_tuning_rows]]
+    )
+    return train[: int((sizes <= recipe.most_tuning_bytes).sum())]
 
 
 def _tuned_head(
