@@ -13,15 +13,13 @@ from safetensors.torch import load_file, save_file
 from scipy.special import softmax
 
 from autoseq import AutoSeqClassifier, AutoSeqRegressor, AutoSeqWarning, load
-from autoseq._backbones.registry import KINDS, Kind
-from autoseq._backbones.sentence.published import open_sentence_encoder
+from autoseq._backbones.sentence.published import open_bert_encoder
 from autoseq._backbones.t5.published import PublishedT5
 from autoseq._core.progress import ignore
 from autoseq._learning import evidence
 from autoseq._training import job
 from autoseq._training.auto import networks, plan, sentences
 from tiny import (
-    CPU,
     LABELS,
     TEXTS,
     WORDS,
@@ -39,7 +37,7 @@ def unit(vector):
 
 def test_the_sentence_encoder_equals_transformers(sentence_model):
     texts = ["cat", "dog " * 400, "it was red"]
-    found = open_sentence_encoder(sentence_model, CPU).read([(text,) for text in texts], ignore)
+    found = open_bert_encoder(sentence_model, "cpu").read([(text,) for text in texts], ignore)
     expected = [plain_sentence(sentence_model, text) for text in texts]
     np.testing.assert_allclose(found["sentence"], expected, atol=1e-5)
 
@@ -56,12 +54,18 @@ def test_a_saved_model_predicts_as_its_formula_says(tiny, sentence_model, tmp_pa
     for text in ["good bad", "it was the red film", "7"]:
         row = backbone.prompt.encode([text]).tokens
         states = t5.encoder(torch.tensor([row])).last_hidden_state
-        features = {
+        exact = {
             "encoder": unit(states[0].mean(0)),
             "decoder": unit(t5.decoder(torch.tensor([[0]]), encoder_hidden_states=states)[0][0, 0]),
             "phrases": plain_scores(t5, [row], targets)[0].numpy(),
             "sentence": plain_sentence(sentence_model, text),
         }
+        read = {}
+        for loaded in model.backbones.values():
+            read |= loaded.get().read([(text,)], ignore)
+        features = {name: read[name][0] for name in exact}
+        for name, wanted in exact.items():  # to the rounding of 8 bits
+            np.testing.assert_allclose(features[name], wanted, atol=0.04, rtol=0.02)
         assert {head.feature for head in model.heads.values()} == set(features)
         logits = sum(h.weight @ features[h.feature] + h.bias for h in model.heads.values())
         expected = softmax(model.log_prior + logits)
@@ -126,8 +130,9 @@ def test_names_and_descriptions_become_phrases(tiny):
     assert described.phrases_ == {"BlueDog": "blue dog", "red_cat": "the good film"}
 
 
-def test_meaningless_names_give_way_to_searched_phrases(tiny):
-    model = tiny().fit(*rows_of([0, 1], 8))
+def test_meaningless_names_give_way_to_searched_phrases_on_request(tiny, checkpoint):
+    assert set(tiny().fit(*rows_of([0, 1], 8)).phrases_.values()) == {"0", "1"}
+    model = tiny(search_model=checkpoint).fit(*rows_of([0, 1], 8))
     assert not {"0", "1"} & set(model.phrases_.values())
 
 
@@ -174,16 +179,6 @@ def test_the_preset_picks_the_default_t5(checkpoint, sentence_model, monkeypatch
         monkeypatch.setattr(networks, default, str(checkpoint) if default == name else "/absent")
     model = AutoSeqClassifier(preset=preset, sentence_model=sentence_model).fit(TEXTS, LABELS)
     assert model._model.sources["t5"].name == str(checkpoint)
-
-
-def test_a_backbone_joins_through_the_registry_alone(tiny, monkeypatch, tmp_path):
-    monkeypatch.setitem(KINDS, "toy", Kind("toy_backbone", "torch", joins_default=True))
-    texts = [f"{word} {digit * 4}" for word in WORDS[:8] for digit in "37"]
-    tiny().fit(texts, ["red", "blue"] * 8).save(tmp_path / "m")
-    model = load(tmp_path / "m")
-    parts = model._model.summary.parts
-    assert max(parts, key=parts.get) == "digits"
-    assert list(model.predict(["it was 3333", "it was 7777"])) == ["red", "blue"]
 
 
 @pytest.mark.parametrize("sighted", ["FEW_CLASSES_MODEL", "MANY_CLASSES_MODEL"])

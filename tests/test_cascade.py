@@ -1,6 +1,5 @@
 """A quick first stage answers most rows, and T5 the rest."""
 
-import json
 import random
 from dataclasses import replace
 
@@ -9,12 +8,15 @@ import pytest
 from sklearn.linear_model import Ridge as PlainRidge
 
 from autoseq import AutoSeqClassifier, load
+from autoseq._core.progress import ignore
 from autoseq._learning.first_stage import doubt_limits
 from autoseq._learning.logistic import standardisation
 from autoseq._learning.recipe import Recipe
 from autoseq._learning.ridge import Ridge
-from autoseq._model.cascade import HANDOVER, escalation
+from autoseq._model.cascade import escalation
 from autoseq._model.tasks import SingleLabel
+from autoseq._model.words import WORDS, hashed_words
+from autoseq._training.auto.ladder import ROWS_A_TERM
 from autoseq._training.job import Job
 from tiny import may_guess, records
 
@@ -74,31 +76,89 @@ def test_a_class_that_the_first_stage_never_gave_is_always_escalated():
     assert escalation(TWO, limits, np.array([[3.0, 0], [0, 30.0]])).tolist() == [0, 1]
 
 
-def test_t5_reads_only_the_doubtful_rows_and_those_get_the_full_answer(
-    cascaded, tmp_path, texts_read
-):
+def plain_logits(model, text):
+    """One row up the stages, with every feature read whole."""
+    found = {
+        name: backbone.get().read([text], ignore) for name, backbone in model.backbones.items()
+    }
+    found[WORDS] = {WORDS: hashed_words([text])}
+
+    def summed(*heads):
+        return sum(head(found[head.backbone][head.feature]) for head in heads)
+
+    total, weight, reached = 0, 1, 0
+    for stage in model.cascade.stages:
+        logits = model.log_prior + summed(*stage.heads.values())
+        gate = summed(stage.gate) if stage.gate else None
+        (passed_on,) = escalation(model.task, stage.limits, logits, gate)
+        total, weight = total + weight * (1 - passed_on) * logits, weight * passed_on
+        reached += weight > 0
+    return (total + weight * (model.log_prior + summed(*model.heads.values())))[0], reached
+
+
+def test_each_network_reads_only_the_rows_that_reach_it(cascaded, tmp_path, texts_read):
     cascaded.save(tmp_path / "m")
     model, rows = load(tmp_path / "m")._model, [(text,) for text in NEW]
-    texts_read["sentence"].clear()
+    stages = model.cascade.stages
+    assert [stage.gate and stage.gate.feature for stage in stages] == [WORDS, "lower", None]
+    wanted, reached = map(np.array, zip(*(plain_logits(model, row) for row in rows), strict=True))
+    assert set(reached) == {0, 1, 2, 3}
+    for seen in texts_read.values():
+        seen.clear()
     found = model.predict(rows)
-    asked = np.isin(NEW, texts_read["t5"])
-    assert 0 < asked.mean() < 0.5
-    assert sorted(texts_read["sentence"]) == sorted(NEW)
+    np.testing.assert_allclose(found.logits, wanted, atol=1e-3)
+    assert sorted(texts_read["sentence"]) == sorted(np.array(NEW)[reached >= 2])
+    assert sorted(texts_read["t5"]) == sorted(np.array(NEW)[reached == 3])
     np.testing.assert_allclose(found.probabilities, cascaded.predict_proba(NEW), atol=1e-4)
-
-    first = replace(model, heads=model.cascade.heads, cascade=None).predict(rows)
     full = replace(model, cascade=None).predict(rows)
-    limits = model.cascade.limits[first.logits.argmax(1)]
-    excess = model.task.doubt(first.probabilities) - limits
-    assert (asked == (excess > 0)).all()
-    np.testing.assert_allclose(found.logits[~asked], first.logits[~asked], atol=1e-4)
-    between = first.logits + np.clip(excess / HANDOVER, 0, 1)[:, None] * (
-        full.logits - first.logits
-    )
-    np.testing.assert_allclose(found.logits, between, atol=1e-3)
-    unsure = replace(model, cascade=replace(model.cascade, limits=np.full(2, -HANDOVER)))
-    np.testing.assert_allclose(unsure.predict(rows).logits, full.logits, atol=1e-4)
     assert np.mean(found.logits.argmax(1) == full.logits.argmax(1)) > 0.95
+
+
+def test_the_pool_keeps_the_full_models_answers_whatever_is_cached(
+    cascaded, texts_read, monkeypatch
+):
+    monkeypatch.setenv("AUTOSEQ_CACHE", "off")
+    rows = [(text,) for text in POOL[:60]]
+    found = cascaded._model.predict(rows)
+    assert texts_read == {"t5": [], "sentence": []}
+    full = replace(cascaded._model, cascade=None).predict(rows)
+    np.testing.assert_allclose(found.logits, full.logits, atol=1e-3)
+    assert (found.unfamiliar == full.unfamiliar).all()
+
+
+def test_no_early_stage_answers_a_row_of_another_sort(cascaded):
+    strange = [(f"{n} {7 * n} 15 16 good",) for n in range(30)]
+    full = replace(cascaded._model, cascade=None).predict(strange)
+    assert full.unfamiliar.all()
+    assert cascaded._model.predict(strange).unfamiliar.all()
+
+
+def test_a_model_with_no_t5_has_early_stages_unless_its_method_is_encoder(
+    encoder, checkpoint, word_model, monkeypatch
+):
+    assert encoder().fit(TEXTS, LABELS, pool=POOL)._model.cascade is None
+    monkeypatch.setattr("autoseq._training.auto.networks._t5_helps", lambda *_: False)
+    model = AutoSeqClassifier(model=checkpoint, sentence_model=word_model)
+    model = model.fit(TEXTS, LABELS, pool=POOL)._model
+    assert all(stage.gate for stage in model.cascade.stages)
+    rows = [(text,) for text in NEW]
+    wanted = [plain_logits(model, row)[0] for row in rows]
+    np.testing.assert_allclose(model.predict(rows).logits, wanted, atol=1e-3)
+
+
+def test_hashed_words_ignore_case_spacing_and_the_rows_beside_them():
+    alone = hashed_words([("Where is  my CARD?",)])
+    np.testing.assert_array_equal(alone[0], hashed_words([("",), ("where is my card ?",)])[1])
+    # Saved heads depend on the hashes, so they must never change.
+    assert np.flatnonzero(hashed_words([("né",)])).tolist() == []
+
+
+def test_a_word_of_one_row_leaves_no_trace_in_what_the_words_stage_learns_from():
+    first, second = (
+        hashed_words([(text,) for text in [*POOL, f"it was good {pin}"]], ROWS_A_TERM)
+        for pin in ("4821", "9035")
+    )
+    np.testing.assert_array_equal(first, second)
 
 
 def test_a_rows_answer_does_not_depend_on_its_neighbours(cascaded, tmp_path):
@@ -132,7 +192,9 @@ def test_the_first_stage_carries_no_label_back_to_its_own_row(tiny, monkeypatch)
     monkeypatch.setattr(Job, "recipe", Recipe(cascade_loss=9, most_escalated=1, most_novel_share=1))
     model = tiny().fit(texts, ["red", "blue"] * 30, pool=pool)
     assert model._model.cascade
-    assert model.estimate_["accuracy"] < 0.65 < model.score(texts, ["red", "blue"] * 30)
+    full = replace(model._model, cascade=None).predict([(text,) for text in texts])
+    assert np.mean(np.array(full.answers()) == ["red", "blue"] * 30) > 0.65
+    assert model.estimate_["accuracy"] < 0.65
 
 
 def test_several_labels_a_row_get_a_cascade_too(tiny, word_model):
@@ -151,9 +213,8 @@ def test_fill_spares_t5_unless_told_not_to(
     rows, truth = mixed_rows(640, 0)
     path = table("t.csv", text=rows, label=truth[:40] + [None] * 600)
     models = ["--model", checkpoint, "--sentence-model", word_model, "--preset", "fast"]
-    code, out, err = cli("fill", path, "-o", tmp_path / "out.csv", *models, "--json", *flags)
+    code, _, err = cli("fill", path, "-o", tmp_path / "out.csv", *models, "--json", *flags)
     assert code == 0, err
-    assert json.loads(out)["student"] == (not flags)
-    assert (len(texts_read["t5"]) == 640) if flags else (len(texts_read["t5"]) < 500)
+    assert (len(texts_read["t5"]) == 640) if flags else (340 <= len(texts_read["t5"]) < 500)
     filled = [row["label"] for row in records((tmp_path / "out.csv").read_text("utf-8-sig"))]
     assert np.mean(np.array(filled) == truth) > 0.75

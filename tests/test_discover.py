@@ -18,6 +18,8 @@ from autoseq import AutoSeqClassifier, AutoSeqError, AutoSeqWarning
 from autoseq._data.codebook import read_codebook
 from autoseq._model.backbone import unit_length
 from autoseq._training.auto import subject
+from autoseq._model.centres import Groups
+from autoseq._model.reference import Reference
 from autoseq._trust.new_kinds import find_new_kinds
 from autoseq._workflows.discover import proposals
 from autoseq._workflows.discover.grouping import find_groups, silhouette
@@ -251,7 +253,8 @@ def test_a_new_kind_is_noticed_and_a_grown_class_is_not(sizes, least, most):
     alarms = 0
     for seed in range(20):
         batch, labels = clouds(sizes, 100 + seed)
-        if kinds := find_new_kinds(*clouds([16] * 4, seed), batch):
+        reference = Reference.of("", Groups.of(*clouds([16] * 4, seed)), batch[:0], labels[:0])
+        if kinds := find_new_kinds(reference, batch):
             alarms += 1
             assert len(sizes) == 4 or ((kinds.of(batch) >= 0) == (labels == 4)).mean() > 0.97
     assert least <= alarms <= most

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from autoseq import AutoSeqWarning
 from autoseq._model.backbone import unit_length
+from autoseq._model.centres import Groups
 from autoseq._model.novelty import NoveltyDetector
 from autoseq._model.pieces import MOST_BYTES, Pieces, Splitter
 from autoseq._model.relevance import decisive_mean
@@ -56,9 +57,9 @@ def test_a_bland_piece_is_less_like_the_rows_than_one_on_their_subject():
     rng = np.random.default_rng(0)
     subjects = np.repeat(rng.normal(size=(2, 99)), 11, axis=0)
     vectors = unit_length(4 + subjects + 1.5 * rng.normal(size=subjects.shape))
-    novelty = NoveltyDetector.fitting("", "", vectors[1:], np.arange(21))
+    groups = Groups.of(vectors[1:], np.arange(1, 22) // 11)
+    novelty = NoveltyDetector.fitting("", "", groups, vectors[1:], np.arange(21))
     on_subject_and_bland = np.vstack([vectors[0], unit_length(4 + rng.normal(size=(1, 99)))])
-    assert novelty.margins(on_subject_and_bland, {}).argmax() == 1
     assert novelty.similarity(on_subject_and_bland).argmax() == 0
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from autoseq._model.backbone import unit_length
+from autoseq._model.centres import Groups
 from autoseq._model.novelty import TURNED_AWAY, NoveltyDetector
 from tiny import LABELS, RELEASED, TEXTS, records, rows_of
 
@@ -23,7 +24,8 @@ def test_the_cut_off_turns_away_its_share_of_texts_like_the_training_rows():
         vectors = unit_length(rng.normal(size=(400, 8)) + 2 * np.eye(8)[np.arange(400) % 2])
         # A repeated row must not vouch for itself.
         known = np.tile(vectors[:100], (4, 1))
-        novelty = NoveltyDetector.fitting("sentence", "sentence", known, np.arange(400))
+        groups = Groups.of(known, np.arange(400) % 2)
+        novelty = NoveltyDetector.fitting("sentence", "sentence", groups, known, np.arange(400))
         shares.append(np.mean(novelty.margins(vectors[100:], {}) < 0))
     assert np.mean(shares) == pytest.approx(TURNED_AWAY, abs=0.02)
 

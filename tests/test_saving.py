@@ -72,8 +72,8 @@ found = [[list(model.phrases_.values()), model.predict_proba({TEXTS}).tolist()] 
     )
 
 
-def test_the_folder_holds_only_text_and_safetensors(saved):
-    assert {file.suffix for file in saved.iterdir()} == {".json", ".md", ".safetensors"}
+def test_the_folder_holds_only_text_graphs_and_safetensors(saved):
+    assert {file.suffix for file in saved.iterdir()} == {".json", ".md", ".onnx", ".safetensors"}
 
 
 def test_settings_survive_saving(tiny, tmp_path):
@@ -132,7 +132,7 @@ def test_a_manifests_indentation_and_line_ends_may_change(saved):
         lambda entry: entry.update(kind="my_package.MyBackbone"),
         lambda entry: entry["files"]["tokenizer.json"].update(name="../model/t5.tokenizer.json"),
         lambda entry: entry["files"].update({"../other.json": entry["files"]["tokenizer.json"]}),
-        lambda entry: entry["settings"].pop("shape"),
+        lambda entry: entry["settings"].pop("width"),
     ],
 )
 def test_a_sealed_manifest_still_names_only_known_kinds_and_its_own_files(saved, edit):
@@ -150,7 +150,7 @@ def test_predictions_need_no_training_text(fitted, saved):
 
 
 def test_a_damaged_model_writes_nothing(cli, saved, train, tmp_path):
-    (saved / "t5.weights.safetensors").write_bytes(b"cut")
+    (saved / "t5.encoder.safetensors").write_bytes(b"cut")
     code, out, err = cli("predict", saved, train)
     assert "damaged" in err
     assert code == 2
@@ -195,8 +195,10 @@ def test_a_newer_format_asks_for_an_upgrade(saved):
 @pytest.mark.parametrize("backbone", ["t5", "sentence"])
 def test_weights_that_give_nan_never_give_a_probability(saved, backbone):
     model = load(saved)
-    for weight in model._model.backbones[backbone].get().network.parameters():
-        weight.data.view(-1)[0] = float("nan")
+    for graph in model._model.backbones[backbone].get().graphs.values():
+        for name, weight in graph.weights.items():
+            if weight.dtype == np.float32:
+                graph.weights[name] = np.full_like(weight, np.nan)
     with pytest.raises(AutoSeqError, match="not finite"):
         model.predict_proba(TEXTS)
 

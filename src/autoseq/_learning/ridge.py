@@ -17,7 +17,7 @@ class Ridge:
         self.penalty = penalty
         self._scalings = {name: standardisation(rows) for name, rows in features.items()}
         inputs = [(features[name] - mean) * scale for name, (mean, scale) in self._scalings.items()]
-        self._left, self._values, self._right = np.linalg.svd(np.hstack(inputs), False)
+        self._left, self._values, self._right = _decomposed(np.hstack(inputs))
 
     def choose_penalty(self, targets: np.ndarray) -> None:
         """Take the penalty whose leave-one-out fit of `targets` is best."""
@@ -44,3 +44,17 @@ class Ridge:
         residuals = centred - (self._left * kept) @ (self._left.T @ centred)
         leverage = self._left**2 @ kept + 1 / len(targets)
         return targets - residuals / (1 - leverage)[:, None]
+
+
+def _decomposed(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The thin SVD, from the smaller Gram matrix, which takes a fraction of the time.
+
+    It loses the smallest singular values, which any penalty would have drowned.
+    """
+    if len(inputs) > inputs.shape[1]:
+        right, values, left = _decomposed(inputs.T)
+        return left.T, values, right.T
+    squares, left = np.linalg.eigh((inputs @ inputs.T).astype(np.float64))
+    kept = squares > np.finfo(inputs.dtype).eps * squares.max(initial=0)
+    left, values = left[:, kept].astype(inputs.dtype), np.sqrt(squares[kept]).astype(inputs.dtype)
+    return left, values, left.T @ inputs / values[:, None]

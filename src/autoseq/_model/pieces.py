@@ -70,9 +70,9 @@ class Pieces:
             )
         split = [splitter.split(text) for (text,) in texts]
         return cls(
-            texts=[(piece,) for own in split for piece in own],
-            rows=np.repeat(np.arange(len(split)), [len(own) for own in split]),
-            weights=np.array([max(1.0, _size(piece)) for own in split for piece in own]),
+            texts=[(piece,) for parts in split for piece in parts],
+            rows=np.repeat(np.arange(len(split)), [len(parts) for parts in split]),
+            weights=np.array([max(1.0, _size(piece)) for parts in split for piece in parts]),
             cut_short=np.array([_size(text) > MOST_BYTES for (text,) in texts], dtype=bool),
         )
 

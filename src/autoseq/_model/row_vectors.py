@@ -29,7 +29,9 @@ def text_vectors(model: Model, backbone: str, texts: Sequence[Text]) -> np.ndarr
 
 def rows_with_texts(model: Model) -> list[int]:
     """Return the training rows whose texts are at hand, or a sample if they are many."""
-    texts = model.kept.texts[: model.summary.training_rows] if model.kept else []
+    texts = model.kept.texts if model.kept else []
+    # Where a table's rows have moved, its texts follow the model's own rows, which have none.
+    texts = training if any(training := texts[: model.summary.training_rows]) else texts
     return sorted(sample((row for row, text in enumerate(texts) if text), MOST_ROWS, 0))
 
 

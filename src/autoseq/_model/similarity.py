@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 
 from autoseq._core.progress import ignore
 from autoseq._data.examples import Text
@@ -15,6 +14,9 @@ def directions(model: Model, texts: Sequence[Text]) -> np.ndarray:
     """Unit vectors from the model's sentence encoder or, where it has none, from spelling."""
     if backbone := sentence_backbone(model):
         return model.backbones[backbone].get().read(texts, ignore)["sentence"]
+    # Imported here, since scikit-learn would triple the time that `predict` takes to start.
+    from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
+
     letters = HashingVectorizer(
         analyzer="char_wb", ngram_range=(3, 4), n_features=2048, alternate_sign=False, dtype="f"
     )

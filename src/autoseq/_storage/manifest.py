@@ -34,8 +34,7 @@ class ModelFolder:
 
     @property
     def exported(self) -> bool:
-        is_fitted = any(e.kind.endswith("-graph") for e in self.manifest.backbones.values())
-        return self.runs_on_cpu and (not is_fitted or self.manifest.fit.method == "distill")
+        return self.manifest.exported
 
     @property
     def runs_on_cpu(self) -> bool:

@@ -1,15 +1,18 @@
-"""Folders of versions 1 and 2, in the terms of version 3. Nothing on disk is changed.
+"""Folders of earlier versions, in the terms of the current one. Nothing on disk is changed.
 
-Version 4 only adds to version 3.
+Versions 1 and 2 are first put in the terms of version 3, to which version 4 only adds.
 """
 
+import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from safetensors.numpy import load_file
 
+from autoseq._model.centres import Groups
 from autoseq._model.pruning import SMALL_TREE
+from autoseq._model.reference import Reference
 from autoseq._model.tasks import softmax
 from autoseq._storage.files import blaming
 
@@ -29,8 +32,21 @@ _STATES = ("encoder", "decoder")
 
 
 def upgraded_manifest(entries: Entries, folder: Path) -> Entries:
-    if entries["format_version"] >= 3:
+    if entries["format_version"] >= 5:
         return entries
+    if entries["format_version"] < 3:
+        entries = _as_version_3(entries, folder)
+    if cascade := entries.get("cascade"):
+        stage = {"heads": cascade["heads"], "reached": 1.0, "gate": None}
+        cascade = {"stages": [stage], "escalated": cascade["escalated"]}
+    return entries | {
+        "judge": next(iter(entries["backbones"]), ""),
+        "cascade": cascade,
+        "exported": all(entry["runtime"] == "onnx" for entry in entries["backbones"].values()),
+    }
+
+
+def _as_version_3(entries: Entries, folder: Path) -> Entries:
     with blaming(folder / _BLEND) as file:
         blend = load_file(file)
         shares = softmax(blend["log_prior"][None])[0].tolist()
@@ -41,7 +57,9 @@ def upgraded_manifest(entries: Entries, folder: Path) -> Entries:
 
 
 def upgraded_heads(arrays: Arrays, stored: Entries) -> Arrays:
-    """Where every phrase is scored beside other heads, the scores are a feature like any other."""
+    if stored["format_version"] == 4:
+        return {re.sub(r"^cascade\.", "stage.0.", name): array for name, array in arrays.items()}
+    # Where every phrase is scored beside other heads, the scores are a feature like any other.
     if stored["format_version"] >= 3 or not _scores_every_phrase(stored):
         return arrays
     weight, centres = float(stored["phrase_weight"]), arrays["centres"]
@@ -60,6 +78,15 @@ def upgraded_held_out(arrays: Arrays, stored: Entries) -> Arrays:
         "rows": arrays["rows"],
         "numbers": arrays.get("numbers", arrays["rows"]),  # version 1 has no row numbers
     }
+
+
+def upgraded_reference(backbone: str, rows: Arrays, labelled_rows: int) -> Reference | None:
+    """Version 4 has a vector for each row, the labelled ones first."""
+    vectors, classes = rows["vectors"].astype(np.float32), rows["classes"]
+    if len(vectors) != len(classes) or not np.isfinite(vectors).all():
+        raise ValueError("its vectors and classes do not match")
+    labelled = Groups.of(vectors[:labelled_rows], classes[:labelled_rows])
+    return Reference.of(backbone, labelled, vectors[labelled_rows:], classes[labelled_rows:])
 
 
 def upgraded_training_rows(rows: Entries, stored: Entries) -> Entries:

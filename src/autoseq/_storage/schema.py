@@ -6,16 +6,22 @@ from pydantic import BaseModel, Field, FiniteFloat, model_validator
 
 from autoseq._backbones.registry import KINDS, Runtime
 from autoseq._data.examples import Fields
+from autoseq._model.hint import HintSummary
 from autoseq._model.pieces import Splitter
 from autoseq._model.summary import Summary
 from autoseq._model.tasks import TASKS, Task
+from autoseq._model.words import WORDS
 from autoseq._storage.files import RelativePath, StoredFile
 
 FORMAT = "autoseq-model"
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 MANIFEST = "autoseq.json"
 
-FileRole = Literal["heads", "held-out", "reference", "row-digests", "row-vectors", "training-rows"]
+FileRole = Literal[
+    "heads", "held-out", "centres", "hint", "labelled-rows", "training-rows",
+    # Only in version 4.
+    "reference", "row-digests", "row-vectors",
+]  # fmt: skip
 
 
 class TaskEntry(BaseModel):
@@ -54,10 +60,18 @@ class FamiliarityEntry(FeatureEntry):
     spread: FiniteFloat
     head: str | None
     logit_weight: FiniteFloat
+    # None if it compares a text with single rows, which are among the heads, and not with centres.
+    similarity_spread: FiniteFloat | None = None
+
+
+class StageEntry(BaseModel):
+    heads: dict[str, FeatureEntry] = Field(min_length=1)
+    reached: FiniteFloat
+    gate: FeatureEntry | None
 
 
 class CascadeEntry(BaseModel):
-    heads: dict[str, FeatureEntry] = Field(min_length=1)
+    stages: list[StageEntry] = Field(min_length=1)
     escalated: FiniteFloat
 
 
@@ -67,13 +81,17 @@ class Manifest(BaseModel):
     task: TaskEntry
     fields: Fields
     backbones: dict[str, BackboneEntry] = Field(min_length=1)
+    judge: str
     heads: dict[str, FeatureEntry]
     phrase_head: PhraseHeadEntry | None
     familiarity: FamiliarityEntry | None
     cascade: CascadeEntry | None = None
     splitter: Splitter | None
-    # The backbone whose vectors are in the file "reference".
+    # The backbone whose centres a batch is compared with, to notice new kinds of row.
     reference: str | None = None
+    hint: HintSummary | None = None
+    # Whether `export` or `distill` wrote it.
+    exported: bool
     files: dict[FileRole, StoredFile]
     holds_training_text: bool
     fit: Summary
@@ -89,11 +107,13 @@ class Manifest(BaseModel):
             if entry.kind not in KINDS or KINDS[entry.kind].runtime != entry.runtime:
                 raise ValueError(f"no backbone is a {entry.kind} on {entry.runtime}")
         readers = [*self.heads.values(), self.phrase_head, self.familiarity]
-        readers += self.cascade.heads.values() if self.cascade else []
-        if any(reader and reader.backbone not in self.backbones for reader in readers):
+        for stage in self.cascade.stages if self.cascade else []:
+            readers += [h for h in (*stage.heads.values(), stage.gate) if h and h.backbone != WORDS]
+        names = [self.judge, self.reference, *(reader.backbone for reader in readers if reader)]
+        if any(name and name not in self.backbones for name in names):
             raise ValueError("a head has no backbone")
-        if self.reference and not (self.reference in self.backbones and "reference" in self.files):
-            raise ValueError("the reference rows have no backbone or no file")
+        if self.reference and not {"centres", "reference"} & self.files.keys():
+            raise ValueError("the reference rows have no file")
         by_class = self.fit.phrases, self.fit.class_shares, self.fit.prior_shares
         if any(len(entries) != len(self.task.classes) for entries in by_class):
             raise ValueError("the classes, phrases and shares do not match")

@@ -12,7 +12,15 @@ from autoseq._core.errors import option, warn
 from autoseq._core.progress import Progress, ProgressCallback, ignore, rescaled
 from autoseq._data.examples import Text
 from autoseq._data.sampling import sample
-from autoseq._model.backbone import UNREADABLE, Backbone, Coverage, Features, Saved, unit_length
+from autoseq._model.backbone import (
+    UNREADABLE,
+    Backbone,
+    Coverage,
+    Features,
+    Saved,
+    Started,
+    unit_length,
+)
 from autoseq._model.model import CHUNK_ROWS, Model
 from autoseq._model.pieces import MOST_BYTES, Pieces
 from autoseq._trust.new_kinds import LEAST_MEMBERS, NewKinds, find_new_kinds
@@ -61,19 +69,19 @@ def notice_new_kinds(model: Model, texts: Iterable[Text], progress: Progress) ->
     if len(repeats) < LEAST_MEMBERS:
         return None
     coverage = zip(repeats, sentence_encoder(model).coverage(list(repeats)), strict=True)
-    distinct = [text for text, own in coverage if own.unknown_share <= UNREADABLE]
+    distinct = [text for text, covered in coverage if covered.unknown_share <= UNREADABLE]
     if len(distinct) < LEAST_MEMBERS:
         return None
     with progress.stage("Looking for new kinds of row", len(distinct)) as advance:
         vectors = _vectors(model, distinct, advance)
-        kinds = find_new_kinds(model.reference.vectors, model.reference.classes, vectors)
+        kinds = find_new_kinds(model.reference, vectors)
     if kinds is None:
         return None
     groups, weights = kinds.of(vectors), [repeats[text] for text in distinct]
     # A kind can lose all its rows to a later one that lies closer to them.
     kept, groups = np.unique(np.append(groups, -1), return_inverse=True)
     shares = np.bincount(groups[:-1], weights, len(kept))[1:] / repeats.total()
-    centred = unit_length(vectors - kinds.centre)
+    centred = model.reference.centred(vectors)
     return Noticed(model, kinds, distinct, centred, groups[:-1] - 1, shares)
 
 
@@ -103,18 +111,27 @@ class _Remembering(Backbone):
     def __init__(self, backbone: Backbone) -> None:
         self._backbone = backbone
         self.max_tokens, self.widths = backbone.max_tokens, backbone.widths
+        self.early_features, self.early_cost = backbone.early_features, backbone.early_cost
         self._first: Mapping[Text, Features] = {}
 
     def read(self, texts: Sequence[Text], advance: ProgressCallback) -> Features:
         new = [text for text in texts if text not in self._first]
         advance(len(texts) - len(new))
         features = self._backbone.read(new, advance) if new or not texts else {}
-        rows = {text: {n: own[i] for n, own in features.items()} for i, text in enumerate(new)}
+        rows = {
+            text: {name: values[row] for name, values in features.items()}
+            for row, text in enumerate(new)
+        }
         self._first = self._first or rows
         if len(new) == len(texts):
             return features
         found = [rows.get(text) or self._first[text] for text in texts]
         return {name: np.array([row[name] for row in found]) for name in self.widths}
+
+    def start(self, texts: Sequence[Text], advance: ProgressCallback) -> Started:
+        if all(text in self._first for text in texts):
+            return replace(super().start(texts, advance), features=self.read(texts, advance))
+        return self._backbone.start(texts, advance)
 
     def coverage(self, texts: Sequence[Text]) -> list[Coverage]:
         return self._backbone.coverage(texts)

@@ -20,7 +20,7 @@ def as_class(name: Label, classes: Sequence[Label]) -> Label:
     """A command line gives "0" where the table has the number 0."""
     if (index := class_finder(classes)(name)) is not None:
         return classes[index]
-    return as_code(name) if classes and all(type(own) is int for own in classes) else name
+    return as_code(name) if classes and all(type(label) is int for label in classes) else name
 
 
 def as_code(name: Label) -> Label:

@@ -6,10 +6,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from autoseq._core.errors import AutoSeqError, counted, listing, warn
+from autoseq._core.errors import AutoSeqError, counted, listing, option, warn
 from autoseq._core.progress import Progress, ignore
 from autoseq._data.examples import Text
 from autoseq._data.sampling import sample
+from autoseq._model.backbone import unit_length
 from autoseq._model.model import Model, only_classifiers
 from autoseq._model.similarity import directions
 from autoseq._tables.cells import folded
@@ -39,6 +40,11 @@ def suggest_rows(
     """Uncertain rows that are unlike each other, the least certain first."""
     check_count(count)
     only_classifiers(model.task, "Suggesting rows")
+    if model.digests and not model.knows_its_rows:
+        warn(
+            "This model holds no record of its labelled texts, so it may suggest some of them. "
+            f"Give the labelled table with {option('train')}."
+        )
     new = sample(_new_rows(model, pool, text_of), POOL_ROWS, seed)
     with progress.stage("Scoring the pool", len(new)) as advance:
         predictions = model.predict_quietly([text for _, text in new], advance)
@@ -55,10 +61,12 @@ def suggest_rows(
 
 
 def _vectors(model: Model, texts: list[Text], seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the vectors of these texts, and those of the labelled rows."""
+    """Return the vectors of these texts, and those of the labelled rows or of their centres."""
+    if model.kept is None and model.digests and (rows := model.digests.vectors):
+        return directions(model, texts), rows.vectors.astype(np.float32)
     if model.kept is None and (stored := model.novelty):
         points = model.backbones[stored.backbone].get().read(texts, ignore)[stored.feature]
-        return points, stored.examples.astype(points.dtype)
+        return points, unit_length(stored.examples.astype(points.dtype))
     labelled = sample(filter(None, model.kept.texts if model.kept else []), POOL_ROWS, seed)
     points = directions(model, [*texts, *labelled])
     return points[: len(texts)], points[len(texts) :]

@@ -59,7 +59,7 @@ def planned_heads(
         heads[f"{backbone} {feature}" if name in heads else name] = PlannedHead(*key, evidence)
 
     # The multilingual encoder learns less from each label, so the names go on helping it.
-    lead = plan.sentence_readers[0]
+    lead = plan.lead
     if wants_zero_shot(job) or (plan.readers[lead].multilingual and names_mean_something(job)):
         heads["names"] = fixed((lead, "sentence"), _with_examples(job, plan, lead))
     return heads

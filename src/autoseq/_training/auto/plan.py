@@ -42,8 +42,12 @@ class Plan:
 
     @property
     def sentence_readers(self) -> list[str]:
-        """The first says which texts are similar."""
         return self.with_role(Role.SENTENCE_ENCODER)
+
+    @property
+    def lead(self) -> str:
+        """The sentence encoder that says which texts are similar."""
+        return self.sentence_readers[0]
 
     @property
     def slowest(self) -> str:
@@ -72,14 +76,14 @@ class RowReader:
         budget = self.job.settings.budget_seconds
         deadline = self.job.started + READING_SHARE * (budget or math.inf)
         step = BUDGET_STEP if budget else max(1, len(texts))
-        chunks, done, started = [self._features([], ignore)], 0, time.monotonic()
+        chunks, done, started = [self.features([])], 0, time.monotonic()
         if not texts:
             return chunks[0]
         with self.job.progress.stage(title, len(texts)) as advance:
             while done < len(texts):
                 if done >= least and time.monotonic() + step * self._seconds_a_row >= deadline:
                     break
-                chunks.append(self._features(texts[done : done + step], advance))
+                chunks.append(self.features(texts[done : done + step], advance))
                 done = min(len(texts), done + step)
                 self._seconds_a_row = (time.monotonic() - started) / done
         return {key: np.vstack([chunk[key] for chunk in chunks]) for key in chunks[0]}
@@ -87,7 +91,7 @@ class RowReader:
     def piece_vectors(self, texts: Sequence[Text]) -> tuple[Pieces, np.ndarray]:
         """Return the texts' pieces, and their vectors from the first sentence encoder."""
         pieces = Pieces.of(texts, self.splitter)
-        encoder = self.plan.readers[self.plan.sentence_readers[0]].backbone
+        encoder = self.plan.readers[self.plan.lead].backbone
         return pieces, encoder.read(pieces.texts, ignore)["sentence"]
 
     def warn_of_long_rows(self, texts: Sequence[Text], limit: str) -> None:
@@ -112,8 +116,11 @@ class RowReader:
     def _backbones(self) -> list[Backbone]:
         return [reader.backbone for reader in self.plan.readers.values()]
 
-    def _features(self, texts: Sequence[Text], advance: ProgressCallback) -> RowFeatures:
-        pieces, found = covered_pieces(texts, self.splitter, self._backbones)[0], RowFeatures()
+    def pieces(self, texts: Sequence[Text]) -> Pieces:
+        return covered_pieces(texts, self.splitter, self._backbones)[0]
+
+    def features(self, texts: Sequence[Text], advance: ProgressCallback = ignore) -> RowFeatures:
+        pieces, found = self.pieces(texts), RowFeatures()
         slowest = self.plan.slowest
         with rescaled(advance, len(texts)) as progress:
             for name, reader in self.plan.readers.items():
@@ -121,7 +128,7 @@ class RowReader:
                 features = reader.backbone.read(pieces.texts, shown)
                 if reader.priors.keys() & COMPARISONS:
                     features |= comparisons(reader.backbone, pieces.texts)
-                found |= {(name, feature): pieces.mean(own) for feature, own in features.items()}
+                found |= {(name, feature): pieces.mean(rows) for feature, rows in features.items()}
         return found
 
 
