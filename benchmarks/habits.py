@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from autoseq._data.examples import Check, Examples, Selection
+from autoseq._learning.recipe import RECIPE, Recipe
 from autoseq._model.backbone import unit_length
 from autoseq._model.predictions import Predictions
 from autoseq._training.auto.lesson import Lesson
@@ -47,10 +48,12 @@ class Sheet:
 
     task: StoredTask
     seed: int
+    recipe: Recipe = RECIPE
+    fixed_rows: list[int] | None = None
 
     @cached_property
     def rows(self) -> list[int]:
-        return self.dice().permutation(self.task.size)[:TABLE_ROWS].tolist()
+        return self.fixed_rows or self.dice().permutation(self.task.size)[:TABLE_ROWS].tolist()
 
     def dice(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)
@@ -67,7 +70,7 @@ class Sheet:
             for order, row in enumerate(labelled.drawn)
         ]
         examples = replace(task.examples(rows), selections=selections, checks=checks)
-        lesson = task.learn(examples, rows, blank, quick=quick)
+        lesson = task.learn(examples, rows, blank, self.recipe, quick)
         predictions = lesson.predict(task.read(blank))
         answers = zip(predictions.answers(), blank, strict=True)
         right = np.array([_same(answer, task.labels[row]) for answer, row in answers])

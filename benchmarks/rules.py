@@ -1,91 +1,214 @@
-"""What the pool and each rule of learning are worth, on pool rows.
+"""What each rule of the recipe is worth where it applies. Usage: rules.py DATA WORK_FOLDER
 
-Usage: rules.py DATA WORK_FOLDER TASK[:ROWS]...
-
-The networks read a task's rows once. Each draw then takes labelled rows and a pool from the first
-half, and is scored on the second.
+A rule's gain is the macro-F1, on a table's blank rows, that is lost when it is turned off. The
+gains are kept in results/rules, a file a trial. Delete one to measure it again.
 """
 
-import random
+import json
 import sys
-from dataclasses import replace
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
-from statistics import mean
+from statistics import mean, stdev
 
-from harness import Result, measure, print_markdown
+import numpy as np
 
-ROWS, DRAWS = 1000, 4
-# For 16 labels a class, for 64 drawn at random, and for 16 a class that are then shuffled.
-RULES = {
-    "even": ["weight_spread", "share_caution", "guessing_rounds", "weighs_by_skill"],
-    "natural": ["weight_spread", "corrects_small_classes", "lifts_rare_classes"],
-    "shuffled": ["weighs_by_skill"],
-}
+from autoseq._core.progress import Progress
+from autoseq._data.examples import Examples, Fields, known_examples
+from autoseq._learning.recipe import RECIPE, Recipe
+from autoseq._model.metrics import f1_scores
+from autoseq._model.predictions import Predictions
+from autoseq._training.fitting import fit_model
+from autoseq._training.job import plan_job
+from autoseq._training.settings import Settings
+from habits import Labelled, Sheet
+from harness import print_markdown
+from skew import table
+from stored_features import StoredTask, stored_task
+
+RESULTS = Path(__file__).parent / "results" / "rules"
+SEEDS, WHOLE_FIT_SEEDS, WHOLE_FIT_BLANKS = range(100, 103), range(100, 102), 300
+FEW_CLASSES = "cr", "counterfactual", "csabstruct", "trec", "emotion", "agnews:encoder"
+MANY_CLASSES, SEVERAL_LABELS = ("stackoverflow:encoder",), ("restaurant_aspects:encoder",)
+
+Score = Callable[[Recipe], float]
 
 
-def scores(folder: Path, most_rows: int) -> Result:
-    from sklearn.metrics import f1_score
+@dataclass(frozen=True)
+class Trial:
+    """Rules, and a way of labelling under which they apply."""
 
-    from autoseq._core.progress import Progress
-    from autoseq._data.examples import Fields, known_examples
-    from autoseq._training.auto import networks
-    from autoseq._training.auto.lesson import learn_from_features
-    from autoseq._training.auto.plan import RowReader
-    from autoseq._training.job import plan_job
-    from autoseq._training.settings import Settings
-    from samples import rows_of
+    name: str
+    rules: tuple[str, ...]
+    tasks: tuple[str, ...]
+    # From the data folder, the work folder, a task and a seed.
+    scorer: Callable[[Path, Path, str, int], Score]
+    seeds: range = SEEDS
 
-    words, labels = rows_of(folder, "train", most_rows)
-    texts, classes, half = [(text,) for text in words], sorted(set(labels)), len(words) // 2
-    job = plan_job(
-        Settings(), known_examples(Fields(("text",)), texts, labels, classes), None, Progress()
+
+def macro_f1(predictions: Predictions, labels: list) -> float:
+    sets = [label if isinstance(label, list) else [label] for label in labels]
+    truth = np.array([[name in row for name in predictions.task.classes] for row in sets])
+    return 100 * float(f1_scores(predictions.decisions(), truth).mean())
+
+
+_stored_task = cache(stored_task)
+
+
+def on_features(label: Callable[[Sheet], tuple[Sheet, Labelled]]) -> Callable[..., Score]:
+    def scorer(data: Path, work: Path, name: str, seed: int) -> Score:
+        sheet, labelled = label(Sheet(_stored_task(data, work, name), seed))
+
+        def score(recipe: Recipe) -> float:
+            fill = replace(sheet, recipe=recipe).fill(labelled)
+            return macro_f1(fill.predictions, [sheet.task.labels[row] for row in fill.blank])
+
+        return score
+
+    return scorer
+
+
+def at_random(sheet: Sheet) -> tuple[Sheet, Labelled]:
+    return sheet, sheet.random()
+
+
+def a_class(sheet: Sheet, each: int = 16, lopsided: bool = False) -> tuple[Sheet, Labelled]:
+    rows, blank = table(sheet.task, sheet.seed, lopsided)
+    given = [row for place, row in enumerate(rows) if place % 16 < each]
+    return replace(sheet, fixed_rows=given + blank), Labelled(given)
+
+
+def short_table(sheet: Sheet) -> tuple[Sheet, Labelled]:
+    """Under 20 blank rows a class."""
+    sheet, labelled = a_class(sheet, lopsided=True)
+    blank = sheet.dice().permutation(sheet.rows[len(labelled.given) :])[: len(labelled.given)]
+    return replace(sheet, fixed_rows=labelled.given + blank.tolist()), labelled
+
+
+def shuffled(sheet: Sheet) -> tuple[Sheet, Labelled]:
+    sheet, labelled = a_class(sheet)
+    task: StoredTask = sheet.task
+    swaps = dict(zip(labelled.given, sheet.dice().permutation(labelled.given), strict=True))
+    labels = [task.labels[swaps.get(row, row)] for row in range(len(task.labels))]
+    return replace(sheet, task=replace(task, labels=labels)), labelled
+
+
+def checked(sheet: Sheet) -> tuple[Sheet, Labelled]:
+    sheet, labelled = a_class(sheet, lopsided=True)
+    return sheet, sheet.checks(labelled.given)
+
+
+def reviewed(sheet: Sheet) -> tuple[Sheet, Labelled]:
+    sheet, labelled = a_class(sheet, lopsided=True)
+    fill = sheet.fill(labelled)
+    least_sure = np.argsort(fill.predictions.confidence)[:50]
+    return sheet, replace(labelled, picked=[fill.blank[place] for place in least_sure])
+
+
+def whole_fit(data: Path, _: Path, name: str, seed: int) -> Score:
+    """The method `encoder` with 8 labels a class, for the rules that choose the networks.
+
+    `A+B` adds rows of B to the pool, four for each of A's.
+    """
+    name, _, other = name.partition("+")
+    rows = _shuffled_rows(data / name, seed)
+    columns = tuple(key for key in rows[0] if key != "label")
+    classes = sorted({row["label"] for row in rows})[:20]
+    groups = [[row for row in rows if row["label"] == label] for label in classes]
+    given = [row for group in groups for row in group[:8]]
+    blank = [row for row in rows if row["label"] in classes and row not in given]
+    texts = [tuple(row[key] for key in columns) for row in given + blank[:WHOLE_FIT_BLANKS]]
+    train: Examples = known_examples(
+        Fields(columns), texts[: len(given)], [row["label"] for row in given], classes
     )
-    plan = networks.plan(job)
-    features = RowReader(job, plan, None).read(texts, "", len(texts))
+    pool = texts = texts[len(given) :]
+    if other:
+        pool = texts[:60] + [(row["text"],) for row in _shuffled_rows(data / other, seed)[:240]]
 
-    def score(rows: list[int], given: list[str], rule: str | None) -> float:
-        pool = [] if rule == "pool" else sorted(set(range(half)) - set(rows))
-        recipe = job.recipe.without(rule) if rule and pool else job.recipe
-        train = known_examples(job.train.fields, [texts[row] for row in rows], given, classes)
-        drawn = plan_job(replace(job.settings, recipe=recipe), train, None, Progress())
-        parts = [
-            {key: f[part] for key, f in features.items()}
-            for part in (rows, pool, slice(half, None))
-        ]
-        lesson = learn_from_features(drawn, plan, range(len(rows)), parts[0], parts[1])
-        return 100 * f1_score(labels[half:], lesson.predict(parts[2]).answers(), average="macro")
+    def score(recipe: Recipe) -> float:
+        with warnings.catch_warnings(action="ignore"):
+            model = fit_model(
+                plan_job(Settings("encoder", recipe=recipe), train, None, Progress(), pool)
+            )
+        return macro_f1(model.predict_quietly(texts), [row["label"] for row in blank[: len(texts)]])
 
-    found: dict[str, list[float]] = {}
-    for seed in range(DRAWS):
-        dice = random.Random(seed)
-        order = dice.sample(range(half), half)
-        by_class = [[row for row in order if labels[row] == name] for name in classes]
-        even = [row for rows in by_class for row in rows[:16]]
-        natural = sorted({*order[:64], *(row for rows in by_class for row in rows[:2])})
-        for kind, rows in {"even": even, "natural": natural, "shuffled": even}.items():
-            given = [labels[row] for row in rows]
-            given = dice.sample(given, len(given)) if kind == "shuffled" else given
-            whole = score(rows, given, None)
-            for rule in ("pool", *RULES[kind]):
-                found.setdefault(f"{kind}: {rule}", []).append(whole - score(rows, given, rule))
-    return found
+    return score
 
 
-def every_task(data: Path, tasks: list[str]) -> Result:
-    named = [task.partition(":") for task in tasks]
-    return {"gains": {name: scores(data / name, int(rows or ROWS)) for name, _, rows in named}}
+def _shuffled_rows(folder: Path, seed: int) -> list[dict]:
+    rows = [json.loads(line) for line in (folder / "train.jsonl").read_bytes().splitlines()]
+    return [rows[place] for place in np.random.default_rng(seed).permutation(len(rows))]
 
 
-def main(data: Path, work: Path, tasks: list[str]) -> None:
-    gains = measure(work, "rules", every_task, data, tasks)["gains"]
-    table = [["Labels: rule", *gains, "Mean"]]
-    for rule in next(iter(gains.values())):
-        means = [mean(task[rule]) for task in gains.values()]
-        table.append([rule, *(f"{gain:+.1f}" for gain in (*means, mean(means)))])
-    print_markdown(table)
+def _whole(name: str, rules: tuple[str, ...], *tasks: str) -> Trial:
+    return Trial(name, rules, tasks, whole_fit, WHOLE_FIT_SEEDS)
+
+
+TRIALS = (
+    Trial(
+        "16 a class",
+        ("weight_spread", "temperature_spread", "share_caution", "guessing_rounds"),
+        FEW_CLASSES,
+        on_features(a_class),
+    ),
+    Trial(
+        "64 at random",
+        ("weight_spread", "corrects_small_classes", "lifts_rare_classes"),
+        FEW_CLASSES,
+        on_features(at_random),
+    ),
+    Trial("3 a class", ("zero_shot_rows",), FEW_CLASSES, on_features(partial(a_class, each=3))),
+    Trial("A short table", ("pool_rows_a_class",), FEW_CLASSES, on_features(short_table)),
+    Trial("Shuffled labels", ("weighs_by_skill",), FEW_CLASSES, on_features(shuffled)),
+    Trial("Lopsided, with checks", ("checks_for_shares",), FEW_CLASSES, on_features(checked)),
+    Trial("Lopsided, reviewed", ("picked_bias_spread",), FEW_CLASSES, on_features(reviewed)),
+    Trial(
+        "Several labels a row",
+        ("multi_label_prior_scale",),
+        (*SEVERAL_LABELS, "goemotions_ekman:encoder"),
+        on_features(at_random),
+    ),
+    _whole(
+        "20 classes",
+        ("subject_encoder_classes", "gain_for_both_encoders", "names_as_rows_classes"),
+        *("stackoverflow", "banking77"),
+    ),
+    _whole("Pairs", ("pair_priors",), "qqp", "snli"),
+    _whole("Not English", ("multilingual_takes_over",), "spanish_sentiment", "arabic_sentiment"),
+    _whole("A pool of other texts", ("most_novel_share",), "cr+trec", "trec+emotion"),
+)
+
+
+def gains(data: Path, work: Path, trial: Trial) -> dict[str, dict[str, list[float]]]:
+    """By rule and task, a gain for each seed."""
+    file = RESULTS / f"{trial.name.lower().replace(',', '').replace(' ', '-')}.json"
+    if not file.exists():
+        print(f"Measuring {trial.name}", file=sys.stderr, flush=True)
+        found: dict[str, dict[str, list[float]]] = {rule: {} for rule in trial.rules}
+        for task in trial.tasks:
+            for score in (trial.scorer(data, work, task, seed) for seed in trial.seeds):
+                whole = score(RECIPE)
+                for rule in trial.rules:
+                    gain = round(whole - score(RECIPE.without(rule)), 2)
+                    found[rule].setdefault(task, []).append(gain)
+        RESULTS.mkdir(exist_ok=True)
+        file.write_text(json.dumps(found) + "\n")
+    return json.loads(file.read_bytes())
+
+
+def main(data: Path, work: Path) -> None:
+    rows = [["Labels", "Rule", "Gain", "Standard error", "Runs"]]
+    for trial in TRIALS:
+        for rule, by_task in gains(data, work, trial).items():
+            runs = [gain for found in by_task.values() for gain in found]
+            figures = f"{mean(runs):+.1f}", f"{stdev(runs) / len(runs) ** 0.5:.1f}", str(len(runs))
+            rows.append([trial.name, f"`{rule}`", *figures])
+    print_markdown(rows)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 4:
+    if len(sys.argv) != 3:
         sys.exit(__doc__)
-    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:])
+    main(Path(sys.argv[1]), Path(sys.argv[2]))
