@@ -17,9 +17,9 @@ import autoseq
 from autoseq import AutoSeqClassifier, AutoSeqError, AutoSeqWarning
 from autoseq._data.codebook import read_codebook
 from autoseq._model.backbone import unit_length
-from autoseq._training.auto import subject
 from autoseq._model.centres import Groups
 from autoseq._model.reference import Reference
+from autoseq._training.auto import subject
 from autoseq._trust.new_kinds import find_new_kinds
 from autoseq._workflows.discover import proposals
 from autoseq._workflows.discover.grouping import find_groups, silhouette

@@ -10,7 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from autoseq._backbones.graphs.batches import Batch, batches_of_one_length, side_by_side, thread_count
+from autoseq._backbones.graphs.batches import (
+    Batch,
+    batches_of_one_length,
+    side_by_side,
+    thread_count,
+)
 from autoseq._backbones.graphs.graph import Graph, arithmetic
 from autoseq._backbones.prompts import load_prompt, prompt_coverage, prompt_recipe, save_prompt
 from autoseq._backbones.t5.graph_scoring import HIDDEN, GraphScorer
