@@ -5,7 +5,3 @@ def version() -> str:
     from importlib import metadata  # slow to import, and seldom needed
 
     return metadata.version("autoseq")
-
-
-def runtime_requirements() -> list[str]:
-    return []

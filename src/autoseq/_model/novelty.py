@@ -123,8 +123,6 @@ class NoveltyDetector:
         np.fill_diagonal(similarity, -1)
         return origin, examples, _spread(self._nearest(similarity))
 
-    _centred = property(lambda self: self.centred)
-
     def _nearest(self, similarity: np.ndarray) -> np.ndarray:
         if not self.has_single_rows:
             return similarity.max(1)

@@ -60,11 +60,9 @@ def confusions(
     """
     counts = Counter[tuple[Label | None, Label | None]]()
     for row in np.flatnonzero((chosen != truth).any(1)):
-        dropped, added = (
-            [*compress(classes, first[row] & ~second[row])] or [None]
-            for first, second in ((truth, chosen), (chosen, truth))
-        )
-        counts.update(product(dropped, added))
+        dropped: list[Label | None] = [*compress(classes, truth[row] & ~chosen[row])]
+        added: list[Label | None] = [*compress(classes, chosen[row] & ~truth[row])]
+        counts.update(product(dropped or [None], added or [None]))
     return [
         {"label": label, "with": answer, "rows": rows}
         for (label, answer), rows in counts.most_common(most)

@@ -78,7 +78,7 @@ def key_words(
     most, least_share : how many words to give, and how weak one may be beside the first
     """
     words = [list[str]() for _ in texts]
-    for row in np.flatnonzero(chosen.any(1)):
+    for row in np.flatnonzero(chosen.any(1)).tolist():
         if among is not None:
             words[row] = among[row]
         elif is_long(texts[row]):

@@ -100,7 +100,8 @@ def hint_figures(hinted: Model, coverage: float) -> HintSummary:
     summary, rivals = replace(hinted.hint.summary, coverage=round(coverage, 4)), hinted.hint.rivals
     if rivals is None:
         return summary
-    answered, every_row = rivals.alone.any(1), np.ones(len(hinted.held_out), dtype=bool)
+    answered = np.count_nonzero(rivals.alone, axis=1) > 0
+    every_row = np.ones(len(hinted.held_out), dtype=bool)
     is_measured = summary.checked and (coverage or summary.was_asked)
     alone = _estimate(hinted, rivals.alone, answered) if is_measured else None
     without = _estimate(hinted, rivals.without, every_row)

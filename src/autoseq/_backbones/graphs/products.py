@@ -92,7 +92,7 @@ def rotated(vectors: np.ndarray, axis: int = -1) -> np.ndarray:
 
     vectors = np.moveaxis(vectors, axis, -1)
     # With no change of signs, a run of like entries would gather in one coordinate.
-    signs = np.random.default_rng(0).choice(np.float32([-1, 1]), vectors.shape[-1])
+    signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), vectors.shape[-1])
     return np.moveaxis(dct(vectors * signs, norm="ortho", overwrite_x=True), -1, axis)
 
 

@@ -161,7 +161,7 @@ def _pieces(row: Row) -> list[Row]:
 
 
 def _features(rows: list[Row]) -> dict[str, np.ndarray]:
-    model, found = _model(), {}
+    model, found = _model(), dict[str, np.ndarray]()
     for name, encoder in model["encoders"].items():
         found |= {f"{name}.{feature}": array for feature, array in encoder.read(rows).items()}
         if f"{name}.cosine" in model["heads"] or f"{name}.difference" in model["heads"]:

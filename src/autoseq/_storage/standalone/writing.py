@@ -44,7 +44,7 @@ def write_standalone(model: Model, draft: Path, int8: bool) -> None:
         limits = {"most_bytes": pieces.MOST_BYTES, "most_pieces": pieces.MOST_PIECES}
         splitter = asdict(model.splitter) | limits
     if splitter and (novelty := model.novelty):
-        arrays["origin"], arrays["examples"], spread = novelty._centred
+        arrays["origin"], arrays["examples"], spread = novelty.centred
         rule = {
             "feature": f"{novelty.backbone}.{novelty.feature}",
             "neighbours": NEIGHBOURS if getattr(novelty, "has_single_rows", True) else 1,

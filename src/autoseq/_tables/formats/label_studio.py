@@ -93,7 +93,7 @@ def with_row(task: Task, row: dict[str, Any], questions: dict[str, Question]) ->
         data.pop("id", None)
     kept = {key: cell for key, cell in task["data"].items() if key in questions}
     task = task | {"data": data | kept}
-    guesses, answers = [], []
+    guesses, answers = list[dict[str, Any]](), list[dict[str, Any]]()
     for column, question in questions.items():
         label, given = row.get(column), _answers(task, question)
         if is_blank(label) or (given and _comparable(given[0]) == _comparable(label)):

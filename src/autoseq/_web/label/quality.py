@@ -58,7 +58,7 @@ def after_filling(filled: "Filled") -> Quality:
     summary = filled.model.summary
     if not filled.guessed:
         return Quality(lines=["It had nothing to guess."])
-    if summary.estimate is None:
+    if summary.estimate is None or summary.basis is None:
         return TOO_EARLY
     promise = filled.marking.promise(filled.unmarked)
     return _figure(summary.estimate, summary.basis, [promise] if promise else [])
