@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors.torch import load_file
 
 import plain
 from autoseq import AutoSeqClassifier, load
@@ -120,7 +121,8 @@ def bare_encoder(split: Split, device: str) -> Result:
 def plain_predict(split: Split, device: str, folder: Path) -> Result:
     fitted = load(folder, device="cpu")._model
     backbone, head = fitted.backbones["t5"].get(), fitted.phrase_head
-    model = with_weights(plain.load(MODEL, "cpu"), backbone.network.state_dict()).to(device)
+    weights = load_file(folder / "t5.weights.safetensors")
+    model = with_weights(plain.load(MODEL, "cpu"), weights).to(device)
     rows, targets = (
         backbone.prompt.tokens(split.test.texts),
         list(map(backbone.prompt.target, backbone.phrases)),

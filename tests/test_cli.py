@@ -86,7 +86,7 @@ def test_phrases_from_a_file_match_classes_in_any_case(fit, train, tmp_path):
 @pytest.mark.filterwarnings("ignore:.*no text, and so no prediction")
 def test_predict_keeps_rows_in_order_across_chunks(cli, saved, table, monkeypatch):
     monkeypatch.setattr(bulk, "CHUNK_ROWS", 3)
-    texts = [*TEXTS[:4], "", " ", "", "", *TEXTS[4:], "nan"]
+    texts = [*TEXTS[:4], "", " ", "", "", *TEXTS[4:], "none"]
     code, out, err = cli("predict", saved, table("t.csv", id=range(len(texts)), Text=texts))
     rows = records(out)
     assert code == 0
@@ -96,8 +96,8 @@ def test_predict_keeps_rows_in_order_across_chunks(cli, saved, table, monkeypatc
     assert err.count("warning") == 1
     assert "4 rows (rows 6, 7, 8, 9)" in err
     filled, model = rows[:4] + rows[8:], load(saved)
-    assert [row["prediction"] for row in filled] == model.predict([*TEXTS, "nan"]).tolist()
-    confidence = model.predict_proba([*TEXTS, "nan"]).max(1)
+    assert [row["prediction"] for row in filled] == model.predict([*TEXTS, "none"]).tolist()
+    confidence = model.predict_proba([*TEXTS, "none"]).max(1)
     assert [float(row["confidence"]) for row in filled] == pytest.approx(confidence, abs=1e-4)
 
 

@@ -62,8 +62,9 @@ def test_a_token_table_is_offered_where_it_keeps_up(
     assert "With --token-table it would agree on 100%" in cli(*command, tmp_path / "tuned")[1]
     assert "--token-table" not in cli(*command, tmp_path / "table", "--token-table")[1]
     assert load(tmp_path / "table").predict(TEXTS).tolist() == LABELS
-    graphs = [onnx.load(tmp_path / name / "sentence.sentence.onnx") for name in ("tuned", "table")]
-    attends = [any(node.op_type == "Softmax" for node in own.graph.node) for own in graphs]
+    files = [tmp_path / name / "sentence.sentence.onnx" for name in ("tuned", "table")]
+    graphs = [onnx.load(file, load_external_data=False).graph for file in files]
+    attends = [any("Attention" in node.op_type for node in graph.node) for graph in graphs]
     assert attends == [True, False]
 
 

@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from autoseq import AutoSeqClassifier, AutoSeqError, AutoSeqWarning, load
-from autoseq._backbones.t5.network import Network
+from autoseq._backbones.t5.graph_backbone import GraphT5
 from autoseq._backbones.t5.scoring import score_encoded
 from autoseq._backbones.text.prompt import Prompt
 from tiny import LABELS, TEXTS, may_guess, rows_of
@@ -197,6 +197,7 @@ def test_one_against_the_rest_is_never_given_the_names_of_all_the_classes(tiny):
         tiny(classes=["bad", "enough", "good"]).fit(TEXTS, [1, 0] * 8)
 
 
+@may_guess
 def test_pairs_as_tuples_or_a_frame(tiny):
     pairs = [(text, "the film") for text in TEXTS]
     frame = pd.DataFrame(pairs, columns=["premise", "hypothesis"])
@@ -209,15 +210,14 @@ def test_pairs_as_tuples_or_a_frame(tiny):
 
 
 @may_guess
-def test_repeated_calls_encode_each_text_once_and_no_phrase(tiny, monkeypatch):
+def test_repeated_calls_encode_each_text_once_and_no_phrase(tiny, monkeypatch, texts_read):
     model = tiny().fit(*rows_of(list("uvwxyz"), 2))
-    encoded, encode = [], Network.encode
-    monkeypatch.setattr(Network, "encode", lambda n, rows: encoded.extend(rows) or encode(n, rows))
-    monkeypatch.delattr(Network, "__init__")
+    texts_read["t5"].clear()
+    monkeypatch.delattr(GraphT5, "__init__")
     monkeypatch.delattr(Prompt, "phrase")
     for text in ("cat", "dog", "cat dog"):
         model.predict([text])
-    assert len(encoded) == 3
+    assert texts_read["t5"] == ["cat", "dog", "cat dog"]
 
 
 @may_guess

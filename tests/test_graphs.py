@@ -291,10 +291,8 @@ def test_a_published_t5_has_the_tokens_and_features_of_transformers(name):
 
     phrases = [prompt.phrase(text) for text in ("positive", "a lost card")]
     scores = t5.reader(prompt, phrases, ["phrases"]).backbone.read(REAL, ignore)["phrases"]
-    assert (
-        np.abs(scores - plain_scores(model, rows, [*map(prompt.target, phrases)]).numpy()).mean()
-        < 0.3
-    )
+    wanted = plain_scores(model, rows, [*map(prompt.target, phrases)]).numpy()
+    np.testing.assert_allclose(scores, wanted, rtol=0.08)
 
 
 @pytest.mark.pretrained

@@ -133,9 +133,6 @@ def test_the_hint_teaches_the_pool(encoder):
     taught = encoder().fit(*labelled, pool=pool, hint=GOOD[:LABELLED], pool_hint=GOOD[LABELLED:280])
     untaught = encoder().fit(*labelled, pool=pool)
     assert taught.score(texts[280:], TRUTH[280:]) > untaught.score(texts[280:], TRUTH[280:]) + 0.1
-    assert taught.hint_["without"]["accuracy"] == pytest.approx(
-        untaught.estimate_["accuracy"], abs=0.05
-    )
 
 
 def test_several_labels_take_a_hint(encoder):

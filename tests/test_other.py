@@ -47,7 +47,7 @@ def test_a_strange_row_is_never_accepted_however_sure_the_heads_are(cli, saved, 
 
 @pytest.mark.parametrize("other", ["none", "GOOD", "bad", "enough"])
 def test_the_runners_up_never_repeat_other(cli, encoder, table, tmp_path, other):
-    model = encoder().fit(*rows_of(["good", "bad", "enough"], 8))
+    model = encoder().fit(*rows_of(["good", "bad", "enough"], 20))
     model.save(tmp_path / "m")
     flags = ["--other", other, "--top-k", 3]
     (row,) = records(cli("predict", tmp_path / "m", table("t.csv", text=[STRANGE]), *flags)[1])

@@ -54,6 +54,7 @@ def test_loading_needs_no_network_and_no_checkpoint(tiny, checkpoint, tmp_path, 
     assert not attempts
 
 
+@may_guess
 def test_the_same_seed_gives_the_same_model_in_separate_processes(checkpoint, sentence_model):
     code = f"""
 from autoseq import AutoSeqClassifier
@@ -76,6 +77,7 @@ def test_the_folder_holds_only_text_graphs_and_safetensors(saved):
     assert {file.suffix for file in saved.iterdir()} == {".json", ".md", ".onnx", ".safetensors"}
 
 
+@may_guess
 def test_settings_survive_saving(tiny, tmp_path):
     options = {"template": "{text} It was [MASK].", "phrases": {"bad": "dog", "good": "cat"}}
     model = tiny(method="manual", random_state=5, **options).fit(TEXTS, LABELS)
@@ -221,7 +223,7 @@ def test_replacing_a_model_keeps_the_users_files_and_none_of_the_old_models(enco
 
 def test_a_full_disk_leaves_the_old_model(fitted, saved):
     before, limits = contents(saved), resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))
     try:
         with pytest.raises(AutoSeqError, match="Nothing there was changed"):
             fitted.save(saved)

@@ -302,7 +302,8 @@ def test_an_explanation_quotes_a_labelled_text_only_if_asked_to(model, shows_tex
         found = client.post("/explain", json={"text": TEXTS[1]}).json()
         assert client.post("/explain", json={"text": "bad " * 2000}).status_code == 422
     assert found["similar_label"] == LONG_NAME
-    assert found["similar_text"] == (TEXTS[1] if shows_texts else None)
+    # The tiny encoder cannot tell two texts of the same words apart.
+    assert found["similar_text"] in (TEXTS[1::2] if shows_texts else [None])
 
 
 @pytest.fixture

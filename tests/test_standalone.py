@@ -59,8 +59,9 @@ def test_it_answers_as_its_source(encoder, word_model, tmp_path, kind):
 
 @pytest.mark.parametrize("name", ["model-v3-encoder", "model-v3-sentence-transformers"])
 def test_an_older_model_can_stand_alone(name, tmp_path):
-    model = load(RELEASED / name)
-    assert_answers_as(model, exported(model, tmp_path / "out"), ODD)
+    # Saving drops the single rows' vectors, as an export does, and they weigh a long text's pieces.
+    (model := load(RELEASED / name)).save(tmp_path / "saved")
+    assert_answers_as(load(tmp_path / "saved"), exported(model, tmp_path / "out"), ODD)
 
 
 def test_it_runs_on_three_libraries_and_gives_nulls_for_nulls(encoder, cli, tmp_path):

@@ -368,9 +368,10 @@ def test_the_saved_model_takes_out_the_bias_that_the_dev_rows_showed(tiny, tmp_p
     monkeypatch.setattr(
         "autoseq._training.paper.tuning.objective.calibrate", lambda *_, **__: found
     )
-    tiny(method="finetune").fit(TEXTS, LABELS, dev=(TEXTS[:4], LABELS[:4])).save(tmp_path / "m")
+    fitted = tiny(method="finetune").fit(TEXTS, LABELS, dev=(TEXTS[:4], LABELS[:4]))
+    fitted.save(tmp_path / "m")
     model, texts = load(tmp_path / "m")._model, [(text,) for text in TEXTS]
-    backbone = model.backbones["t5"].get()
+    backbone = fitted._model.backbones["t5"].get()
     targets = list(map(backbone.prompt.target, backbone.phrases))
     encoded = backbone.network.encode(backbone.prompt.tokens(texts))
     expected = found(score_encoded(backbone.network, encoded, targets).numpy()) + np.log(0.5)

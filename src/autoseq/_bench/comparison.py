@@ -181,4 +181,4 @@ def _folds(
 
 def _take(examples: Examples, rows: list[int]) -> Examples:
     texts, targets = [examples.texts[row] for row in rows], [examples.targets[row] for row in rows]
-    return replace(examples, texts=texts, targets=targets, numbers=None)
+    return replace(examples, texts=texts, targets=targets, numbers=None, selections=None, checks=())

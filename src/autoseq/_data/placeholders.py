@@ -97,7 +97,8 @@ def _judged(table: Table, rows: list[_Row], kind: str, is_one_box: bool) -> Plac
     others = {row.label for row in rows if row.label != kind}
     every = [row.number for row in rows if row.label == kind]
     # Hugging Face and scikit-learn number classes from 0. No scale runs from -1 to 2 or more.
-    if kind == _MINUS_ONE and all(map(str.isdecimal, others)) and others - {"0", "1"}:
+    are_indices = all(map(str.isdecimal, others)) and "0" in others
+    if kind == _MINUS_ONE and are_indices and others - {"0", "1"}:
         return _found(table, every, kind)
     # Someone has labelled the top of the table, and most of it is still to do.
     foot = _run_at_foot(rows, kind)

@@ -228,7 +228,10 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
         if self._fitted().task.several_labels:
             examples, other = self._known(X, y, self.other), self._other(None)
             chosen = self._predictions(X).decisions(other)
-            right = (chosen == self._fitted().task.targets(examples)).all(1)
+            same = chosen == self._fitted().task.targets(examples)
+            # In a matrix with no column for `other`, that answer and no label are both zeros.
+            columns = read_targets(y, (), True).columns
+            right = same[:, : len(columns) if columns else None].all(1)
         else:
             answers, truth = self.predict(X).astype(object), np.asarray(y, dtype=object).reshape(-1)
             _check_comparable(answers, truth)

@@ -37,7 +37,7 @@ class Groups:
     ) -> "Groups":
         """Group similar rows of a class. A group has `least_rows`, unless there are fewer."""
         vectors = unit_length(vectors.astype(np.float32))
-        rows = _distinct_rows(vectors)
+        rows = distinct_rows(vectors)
         rows = rows if len(rows) >= LEAST_ROWS else rows[:0]
         _, class_of_row, sizes = np.unique(classes[rows], return_inverse=True, return_counts=True)
         classes = np.where(sizes[class_of_row] >= least_rows, classes[rows], MIXED)
@@ -74,7 +74,8 @@ class Groups:
         return (sizes * self.centres[groups].astype(np.float32) - self.vectors[rows]) / (sizes - 1)
 
 
-def _distinct_rows(vectors: np.ndarray) -> np.ndarray:
+def distinct_rows(vectors: np.ndarray) -> np.ndarray:
+    """The indices of the rows that are no near copy of an earlier one."""
     if not len(vectors):
         return np.arange(0)
     centred = unit_length(vectors - vectors.mean(0))

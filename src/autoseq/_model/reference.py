@@ -24,6 +24,8 @@ class Reference:
     # The FIT_QUANTILES of the rows' `fit`, each with its own row left out of the centres.
     fits: np.ndarray
     labelled_groups: int
+    # The evidence for a new kind that the model's own rows give, where a centre blurs two subjects.
+    usual_evidence: float = 0.0
 
     @classmethod
     def of(

@@ -6,6 +6,7 @@ The default's networks are graphs already, so its export is a copy that holds no
 import random
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +46,7 @@ def export_model(
     with replacing_model(folder) as draft, ExitStack() as stack:
         for backbone in model.backbones.values():
             stack.enter_context(backbone.get().exact())
-        write_model(shareable(model), draft, export)
+        write_model(replace(shareable(model), exported=True), draft, export)
         agreement = _compare(model, load_model(open_folder(draft)), texts, progress)
         judge(agreement, int8, are_made_up)
     return agreement

@@ -15,6 +15,7 @@ from autoseq._model.pruning import SMALL_TREE
 from autoseq._model.reference import Reference
 from autoseq._model.tasks import softmax
 from autoseq._storage.files import blaming
+from autoseq._trust.new_kinds import calibrated
 
 Entries = dict[str, Any]
 Arrays = dict[str, np.ndarray]
@@ -86,7 +87,8 @@ def upgraded_reference(backbone: str, rows: Arrays, labelled_rows: int) -> Refer
     if len(vectors) != len(classes) or not np.isfinite(vectors).all():
         raise ValueError("its vectors and classes do not match")
     labelled = Groups.of(vectors[:labelled_rows], classes[:labelled_rows])
-    return Reference.of(backbone, labelled, vectors[labelled_rows:], classes[labelled_rows:])
+    found = Reference.of(backbone, labelled, vectors[labelled_rows:], classes[labelled_rows:])
+    return found and calibrated(found, vectors)
 
 
 def upgraded_training_rows(rows: Entries, stored: Entries) -> Entries:

@@ -122,9 +122,8 @@ def _reference(
         vectors = np.vstack([labelled, centres["unlabelled"]])
         if not len(vectors) == len(sizes) == len(classes):
             raise ValueError("its centres, sizes and classes do not match")
-        return Reference(
-            manifest.reference, vectors, sizes, classes, centres["fits"], len(labelled)
-        )
+        fits, usual = centres["fits"], centres["usual_evidence"].item()
+        return Reference(manifest.reference, vectors, sizes, classes, fits, len(labelled), usual)
 
 
 def _hint(manifest: Manifest, files: StoredFiles) -> HintModel | None:

@@ -164,7 +164,8 @@ def _centre_arrays(model: Model) -> dict[str, np.ndarray]:
     if reference := model.reference:
         labelled, unlabelled = np.split(reference.centres, [reference.labelled_groups])
         by_group = {"sizes": reference.sizes, "classes": reference.classes}
-        return {"labelled": labelled, "unlabelled": unlabelled, "fits": reference.fits} | by_group
+        usual = {"fits": reference.fits, "usual_evidence": np.array([reference.usual_evidence])}
+        return {"labelled": labelled, "unlabelled": unlabelled} | by_group | usual
     if model.novelty and not model.novelty.has_single_rows:
         return {"labelled": model.novelty.examples}
     return {}

@@ -5,12 +5,12 @@ closer to each other than to anything that the model knows. A class that has onl
 neighbourhood too, but of rows that fit the class.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from autoseq._model.backbone import unit_length
-from autoseq._model.reference import LEAST_REFERENCE_ROWS as LEAST_REFERENCE_ROWS
+from autoseq._model.centres import distinct_rows
 from autoseq._model.reference import Reference
 
 LEAST_MEMBERS, MOST_KINDS = 5, 10
@@ -24,6 +24,8 @@ LEAST_TESTED_ROWS, TESTED_A_REFERENCE_ROW, MOST_TESTED_ROWS = 300, 3, 1000
 # of eleven tasks' pool rows, for about 3% of false alarms.
 CHANCE_EVIDENCE = 1.25
 USUAL_BATCH, BASE_EVIDENCE, LARGE_BATCH_EVIDENCE, SMALL_BATCH_EVIDENCE = 200, 0.035, 0.05, 0.04
+# It must also pass the evidence among the model's own rows, times this.
+USUAL_MARGIN = 1.25
 # A row belongs to a kind if it is closer to it than to anything known, by more than all but this
 # share of the batch's ordinary rows are.
 STRAYS = 0.02
@@ -50,12 +52,14 @@ class NewKinds:
 def find_new_kinds(reference: Reference, batch: np.ndarray) -> NewKinds | None:
     """Return the groups that have no class among these sentence vectors, in random order."""
     points = reference.centred(batch)
-    fit, left = reference.fit(points), np.arange(len(points))
+    # The reference counts near copies once, so a known template would look like a new kind.
+    fit, left = reference.fit(points), distinct_rows(batch)
     most = min(MOST_TESTED_ROWS, max(LEAST_TESTED_ROWS, TESTED_A_REFERENCE_ROW * reference.rows))
     kinds, margins = list[np.ndarray](), list[float]()
     while len(kinds) < MOST_KINDS and len(tested := left[:most]) >= LEAST_MEMBERS:
         rows, evidence = _oddest_neighbourhood(reference, points[tested], fit[tested])
-        if evidence < _needed_evidence(reference.rows, len(tested), len(rows)):
+        needed = _needed_evidence(reference.rows, len(tested), len(rows))
+        if evidence < max(needed, USUAL_MARGIN * reference.usual_evidence):
             break
         members = tested[rows]
         for _ in range(2):
@@ -70,6 +74,15 @@ def find_new_kinds(reference: Reference, batch: np.ndarray) -> NewKinds | None:
             margins.append(margin)
         left = np.setdiff1d(left, np.concatenate([members, tested[rows]]))
     return NewKinds(reference, np.array(kinds), np.array(margins)) if kinds else None
+
+
+def calibrated(reference: Reference, vectors: np.ndarray) -> Reference:
+    """Return the reference with the evidence among these rows, from which it was made."""
+    points = reference.centred(vectors[distinct_rows(vectors)][:MOST_TESTED_ROWS])
+    if len(points) < 2 * LEAST_MEMBERS:
+        return reference
+    _, evidence = _oddest_neighbourhood(reference, points, reference.fit(points))
+    return replace(reference, usual_evidence=round(evidence, 2))
 
 
 def _oddest_neighbourhood(

@@ -9,7 +9,7 @@ from autoseq._training.auto.classes import class_sizes
 from autoseq._training.auto.lesson import Lesson
 from autoseq._training.auto.rows import ReadRows
 from autoseq._training.job import Job
-from autoseq._trust.new_kinds import find_new_kinds
+from autoseq._trust.new_kinds import calibrated, find_new_kinds
 
 MOST_POOL_ROWS = 1000
 
@@ -40,4 +40,5 @@ def reference(job: Job, read: ReadRows, pool_logits: np.ndarray) -> Reference | 
     if labels_alone and (kinds := find_new_kinds(labels_alone, pool)):
         is_known = kinds.of(pool) < 0
         pool, guesses = pool[is_known], guesses[is_known]
-    return Reference.of(lead, labelled, pool, guesses)
+    found = Reference.of(lead, labelled, pool, guesses)
+    return found and calibrated(found, np.vstack([pool, labelled.vectors]))

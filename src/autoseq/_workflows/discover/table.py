@@ -12,9 +12,10 @@ from autoseq._data.examples import Fields, Text
 from autoseq._data.labelling import label_columns
 from autoseq._data.source import LABEL, Source
 from autoseq._model.model import Model, only_classifiers
+from autoseq._model.reference import LEAST_REFERENCE_ROWS
 from autoseq._tables.cells import as_text
 from autoseq._tables.table import Table
-from autoseq._trust.new_kinds import LEAST_MEMBERS, LEAST_REFERENCE_ROWS
+from autoseq._trust.new_kinds import LEAST_MEMBERS
 from autoseq._workflows.discover.codebook_file import check_codebook_output, write_codebook
 from autoseq._workflows.discover.proposals import (
     Proposal,
