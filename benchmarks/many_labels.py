@@ -1,6 +1,8 @@
-"""300 labels at their natural shares: the default, an earlier release, and a fine-tuned e5-small.
+"""300 labels at their natural shares: the default, beside a fine-tuned e5-small.
 
-Usage: many_labels.py DATA WORK_FOLDER RELEASE_SOURCE TASK...
+Usage: many_labels.py DATA WORK_FOLDER
+
+Each version's runs are stored under its number, and every stored version gets a column.
 """
 
 import json
@@ -12,14 +14,16 @@ from statistics import mean
 
 from sklearn.metrics import accuracy_score, f1_score
 
+from autoseq._core.installed import version
 from harness import Result, measure, print_markdown
 
 LABELLED_ROWS, POOL_ROWS, TEST_ROWS = 300, 700, 500
+TASKS = "csabstruct", "counterfactual", "sms_spam", "subj", "ade", "cr"
 PEER_EPOCHS, PEER_RATE = 4, 6e-5
 
 
 def rows_of(folder: Path, part: str, most: int) -> tuple[list[str], list[str]]:
-    """The rows that `bench` takes first. The release's process cannot import `samples`."""
+    """The rows that `bench` takes first."""
     rows = [json.loads(line) for line in (folder / f"{part}.jsonl").read_bytes().splitlines()]
     if part == "test":
         rows = random.Random(0).sample(rows, len(rows))
@@ -35,8 +39,7 @@ def scores(truth: list[str], answers: list[str]) -> Result:
     }
 
 
-def default(folder: Path, source: str | None) -> Result:
-    sys.path[:0] = [source] if source else []
+def default(folder: Path) -> Result:
     from autoseq import AutoSeqClassifier
 
     texts, labels = rows_of(folder, "train", LABELLED_ROWS + POOL_ROWS)
@@ -74,26 +77,19 @@ def fine_tuned(folder: Path) -> Result:
     return scores(truth, classes[logits.argmax(1)].tolist())
 
 
-def main(data: Path, work: Path, release: str, tasks: list[str]) -> None:
-    table, found = [["Task", "`auto`", "The release", "Fine-tuned e5-small", "Tuning kept"]], []
-    for task in tasks:
-        runs = [
-            measure(work, f"{task}-auto", default, data / task, None),
-            measure(work, f"{task}-release", default, data / task, release),
-            measure(work, f"{task}-e5", fine_tuned, data / task),
-        ]
-        found.append([100 * run["macro_f1"] for run in runs])
-        table.append(
-            [
-                task,
-                *(f"{f1:.1f}" for f1 in found[-1]),
-                "yes" if "tuned" in runs[0]["parts"] else "no",
-            ]
-        )
-    print_markdown([*table, ["Mean", *(f"{mean(f1):.1f}" for f1 in zip(*found, strict=True)), ""]])
+def main(data: Path, work: Path) -> None:
+    found = {}
+    for task in TASKS:
+        measure(work, f"{task}-{version()}", default, data / task)
+        measure(work, f"{task}-e5", fine_tuned, data / task)
+        files = {file.stem.removeprefix(f"{task}-"): file for file in work.glob(f"{task}-*.json")}
+        found[task] = [100 * json.loads(files[n].read_bytes())["macro_f1"] for n in sorted(files)]
+    found["Mean"] = [mean(column) for column in zip(*found.values(), strict=True)]
+    rows = ([task, *(f"{score:.1f}" for score in row)] for task, row in found.items())
+    print_markdown([["Task", *sorted(files)], *rows])
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 5:
+    if len(sys.argv) != 3:
         sys.exit(__doc__)
-    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3], sys.argv[4:])
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -26,7 +26,7 @@ FIELDS = Fields(("text",))
 NO_ANSWER = "no answer"
 NO_ANSWERS = ["N/A", "none", "No comment", "nothing", "Don't know", "n.a.", "Nothing to add"]
 NEAR_COPIES = 40
-T5_PRIORS = {"encoder": 0.6, "decoder": 1.0}
+T5_PRIORS = {"encoder": RECIPE.t5_encoder_prior, "decoder": RECIPE.t5_decoder_prior}
 
 
 @dataclass(frozen=True)

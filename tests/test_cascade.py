@@ -13,7 +13,7 @@ from autoseq._learning.first_stage import doubt_limits
 from autoseq._learning.logistic import standardisation
 from autoseq._learning.recipe import Recipe
 from autoseq._learning.ridge import Ridge
-from autoseq._model.cascade import escalation
+from autoseq._model.cascade import Stage, handover_bands
 from autoseq._model.tasks import SingleLabel
 from autoseq._model.words import WORDS, hashed_words
 from autoseq._training.auto.ladder import ROWS_A_TERM
@@ -59,6 +59,18 @@ def test_the_ridge_and_its_left_out_fits_are_scikit_learns():
     np.testing.assert_allclose(ridge.left_out(targets)[:1], without_first, atol=1e-8)
 
 
+def escalation(task, limits, logits):
+    return Stage({}, limits, handover_bands(limits)).escalation(task, logits, None)
+
+
+def test_a_sure_stage_passes_on_whole_the_rows_past_its_limit():
+    leads = np.linspace(5, 15, 1000)
+    first = np.column_stack([leads, 0 * leads])
+    full = first * np.where(leads < 8, -1, 1)[:, None]
+    weights = escalation(TWO, doubt_limits(TWO, first[::-1], full[::-1], 0), first)
+    assert (weights[leads < 7.9] == 1).all()
+
+
 def test_rows_of_a_rare_class_that_the_first_stage_misses_are_escalated():
     leads = np.concatenate([np.linspace(1, 6, 990), np.full(10, -6)])
     first = np.column_stack([leads, 0 * leads])
@@ -90,7 +102,7 @@ def plain_logits(model, text):
     for stage in model.cascade.stages:
         logits = model.log_prior + summed(*stage.heads.values())
         gate = summed(stage.gate) if stage.gate else None
-        (passed_on,) = escalation(model.task, stage.limits, logits, gate)
+        (passed_on,) = stage.escalation(model.task, logits, gate)
         total, weight = total + weight * (1 - passed_on) * logits, weight * passed_on
         reached += weight > 0
     return (total + weight * (model.log_prior + summed(*model.heads.values())))[0], reached
@@ -179,9 +191,7 @@ def test_turned_off_it_leaves_the_same_full_model(cascaded, checkpoint, word_mod
 
 def test_an_export_has_the_cascade(cascaded, tmp_path):
     assert cascaded.export(tmp_path / "onnx", check=NEW)["largest_difference"] < 1e-4
-    assert (
-        load(tmp_path / "onnx")._model.cascade.heads.keys() == cascaded._model.cascade.heads.keys()
-    )
+    assert len(load(tmp_path / "onnx")._model.cascade.stages) == len(cascaded._model.cascade.stages)
 
 
 @may_guess

@@ -99,7 +99,7 @@ def test_a_hint_that_repeats_the_labels_inflates_no_figure(fill, plain, elsewher
     assert np.sum(accepted.label != TRUTH[accepted.index]) <= 0.25 * len(accepted)
 
 
-@pytest.mark.filterwarnings("ignore:.*no text, and so no prediction")
+@pytest.mark.filterwarnings("ignore:.*no text, and so no prediction", "ignore:.*new kind")
 def test_a_saved_model_predicts_with_the_column_and_without(cli, table, word_model, tmp_path):
     sentences = [f"Surely {name} is what fits row {row}" for row, name in enumerate(GOOD)]
     data = table("t.csv", llm=sentences, body=FRAME.text, label=FRAME.label)

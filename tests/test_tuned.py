@@ -59,6 +59,7 @@ def test_tuning_on_noise_is_dropped_and_never_flatters_the_estimate(
     )
     model = AutoSeqClassifier(preset="thorough", model=checkpoint, sentence_model=word_model)
     model.fit(texts[:200], labels, pool=texts[200:])
-    assert ("tuned" in model._model.backbones) == ("tuned" in model._model.cascade.heads) == is_kept
+    assert ("tuned" in model._model.backbones) == is_kept
+    assert ("tuned" in model._model.cascade.stages[-1].heads) == is_kept
     # Three standard errors above chance, on 200 rows.
     assert model.estimate_["accuracy"] < 0.61

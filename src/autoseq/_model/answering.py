@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from autoseq._core.progress import Rescaler
-from autoseq._model.cascade import Blend, Stage, escalation
+from autoseq._model.cascade import Blend, Stage
 from autoseq._model.pieces import Pieces
 from autoseq._model.reading import Reading, finite
 from autoseq._model.relevance import decisive_mean, relevance
@@ -101,7 +101,7 @@ class _Climb:
     def _take(self, stage: Stage, rows: np.ndarray) -> None:
         logits = self._model.log_prior + self._reading.summed(stage.heads.values(), rows)
         gate = self._reading.summed([stage.gate], rows) if stage.gate else None
-        self.blend.add(rows, logits, escalation(self._model.task, stage.limits, logits, gate))
+        self.blend.add(rows, logits, stage.escalation(self._model.task, logits, gate))
 
 
 def _blocks(pieces: Pieces, rows: np.ndarray) -> Iterator[np.ndarray]:

@@ -9,9 +9,11 @@ from autoseq._data.examples import Text
 from autoseq._model.heads import LinearHead
 from autoseq._model.tasks import Task
 
-# Past its limit, a stage hands over to the next across this much doubt. A sudden switch would let
-# float32's rounding, which varies with the processor and the runtime, move an answer.
+# Past its limit, a stage hands over to the next across this share of that limit. A sudden switch
+# would let float32's rounding, which varies with the processor and the runtime, move an answer.
 HANDOVER = 0.05
+# The limit of a class that a stage never answers.
+NEVER = -1.0
 
 
 @dataclass(frozen=True)
@@ -20,11 +22,22 @@ class Stage:
     heads: Mapping[str, LinearHead]
     # [classes]: the most doubt at which the stage answers alone, by its likeliest class.
     limits: np.ndarray
+    # [classes]: the further doubt across which it hands over.
+    bands: np.ndarray
     # The share of the rows that reached it while fitting.
     reached: float = 1.0
     # An early stage answers before the sentence encoder can tell whether a row is novel. So it also
     # passes on the rows for which any of these outputs is under zero, as they may be.
     gate: LinearHead | None = None
+
+    def escalation(self, task: Task, logits: np.ndarray, gate: np.ndarray | None) -> np.ndarray:
+        """[rows]: the later stages' weight in each answer. At 0, they need not read the row."""
+        probabilities = task.probabilities(logits.astype(np.float64))
+        likeliest = probabilities.argmax(1)
+        excess = (task.doubt(probabilities) - self.limits[likeliest]) / self.bands[likeliest]
+        if gate is not None:
+            excess = np.maximum(excess, -gate.min(1) / HANDOVER)
+        return np.clip(excess, 0, 1)
 
 
 @dataclass(frozen=True)
@@ -43,26 +56,10 @@ class Cascade:
     # nothing more. This is never saved, as it holds texts.
     answered: Mapping[Text, FullAnswer] = field(default_factory=dict, compare=False, repr=False)
 
-    @property
-    def heads(self) -> Mapping[str, LinearHead]:
-        """The last stage's, which come closest to the full model."""
-        return self.stages[-1].heads
 
-    @property
-    def limits(self) -> np.ndarray:
-        """The last stage's."""
-        return self.stages[-1].limits
-
-
-def escalation(
-    task: Task, limits: np.ndarray, logits: np.ndarray, gate: np.ndarray | None = None
-) -> np.ndarray:
-    """[rows]: the later stages' weight in each answer. At 0, they need not read the row."""
-    probabilities = task.probabilities(logits)
-    excess = task.doubt(probabilities) - limits[probabilities.argmax(1)]
-    if gate is not None:
-        excess = np.maximum(excess, -gate.min(1))
-    return np.clip(excess / HANDOVER, 0, 1)
+def handover_bands(limits: np.ndarray) -> np.ndarray:
+    """A sure model's doubts are tiny, so a band of fixed width would hold most of its rows."""
+    return np.maximum(HANDOVER * np.abs(limits), 1e-12, dtype=np.float32)
 
 
 class Blend:

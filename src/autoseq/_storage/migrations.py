@@ -30,6 +30,7 @@ OLD_FILES = (
     *(f"{graph}.data" for graph in _GRAPHS),
 )
 _STATES = ("encoder", "decoder")
+_VERSION_4_BAND = 0.05
 
 
 def upgraded_manifest(entries: Entries, folder: Path) -> Entries:
@@ -59,7 +60,8 @@ def _as_version_3(entries: Entries, folder: Path) -> Entries:
 
 def upgraded_heads(arrays: Arrays, stored: Entries) -> Arrays:
     if stored["format_version"] == 4:
-        return {re.sub(r"^cascade\.", "stage.0.", name): array for name, array in arrays.items()}
+        bands = {"stage.0.bands": np.full(len(arrays["log_prior"]), _VERSION_4_BAND)}
+        return bands | {re.sub(r"^cascade\.", "stage.0.", name): a for name, a in arrays.items()}
     # Where every phrase is scored beside other heads, the scores are a feature like any other.
     if stored["format_version"] >= 3 or not _scores_every_phrase(stored):
         return arrays

@@ -104,7 +104,8 @@ def _cascade(entry: CascadeEntry, arrays: Arrays) -> Cascade:
     for index, stage in enumerate(entry.stages):
         heads = _heads(stage.heads, arrays, f"stage.{index}.")
         gate = _heads({"": stage.gate}, arrays, f"gate.{index}")[""] if stage.gate else None
-        stages.append(Stage(heads, arrays[f"stage.{index}.limits"], stage.reached, gate))
+        limits, bands = (arrays[f"stage.{index}.{name}"] for name in ("limits", "bands"))
+        stages.append(Stage(heads, limits, bands, stage.reached, gate))
     return Cascade(tuple(stages), entry.escalated)
 
 

@@ -147,7 +147,7 @@ def _manifest(
 def _head_arrays(model: Model) -> dict[str, np.ndarray]:
     arrays, heads = {"log_prior": model.log_prior}, dict(model.heads)
     for index, stage in enumerate(model.cascade.stages if model.cascade else ()):
-        arrays[f"stage.{index}.limits"] = stage.limits
+        arrays |= {f"stage.{index}.limits": stage.limits, f"stage.{index}.bands": stage.bands}
         heads |= {f"stage.{index}.{name}": head for name, head in stage.heads.items()}
         heads |= {f"gate.{index}": stage.gate} if stage.gate else {}
     for name, head in heads.items():

@@ -9,7 +9,7 @@ import numpy as np
 
 from autoseq._core.errors import option, warn
 from autoseq._data.examples import Text
-from autoseq._model.cascade import escalation
+from autoseq._model.cascade import Stage
 from autoseq._model.digests import RowVectors
 from autoseq._model.model import Model
 from autoseq._model.predictions import Predictions
@@ -82,22 +82,28 @@ class Explainer:
             return key_words(texts, chosen, logits_of(full), are_rivals)
         # The slower networks would take too long over a long text.
         is_quick = np.array(list(map(is_long, texts)))
-        if cascade := self.model.cascade:
-            is_quick |= escalation(task, cascade.limits, logits_of(quick)(texts)) == 0
+        if stage := self._encoder_stage:
+            is_quick |= stage.escalation(task, logits_of(quick)(texts), None) == 0
         easy, hard = chosen & is_quick[:, None], chosen & ~is_quick[:, None]
         shortlists = key_words(texts, hard, logits_of(quick), are_rivals, None, SHORTLIST, 0)
         by_full = key_words(texts, hard, logits_of(full), are_rivals, shortlists)
         by_quick = key_words(texts, easy, logits_of(quick), are_rivals)
         return [first or second for first, second in zip(by_full, by_quick, strict=True)]
 
+    @property
+    def _encoder_stage(self) -> Stage | None:
+        """The cascade's stage that reads the whole sentence encoder."""
+        stages = self.model.cascade.stages if self.model.cascade else ()
+        return next((stage for stage in stages if stage.gate is None), None)
+
     @cached_property
     def _quick_model(self) -> Model | None:
-        """The cascade's first stage or else the sentence encoders, if there is a slower network."""
+        """That stage or else the sentence encoders, if there is a slower network."""
         model = self.model
         quick = {head.backbone for head in model.heads.values() if head.feature == "sentence"}
         heads = {name: head for name, head in model.heads.items() if head.backbone in quick}
-        if model.cascade:
-            heads = dict(model.cascade.heads)
+        if stage := self._encoder_stage:
+            heads = dict(stage.heads)
             quick |= {head.backbone for head in heads.values()}
         elif not quick or quick == set(model.backbones):
             return None

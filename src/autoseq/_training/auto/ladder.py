@@ -10,7 +10,7 @@ from autoseq._learning.evidence import Heads
 from autoseq._learning.first_stage import doubt_limits
 from autoseq._learning.ridge import Ridge
 from autoseq._model.backbone import unit_length
-from autoseq._model.cascade import Blend, Cascade, FullAnswer, Stage, escalation
+from autoseq._model.cascade import Blend, Cascade, FullAnswer, Stage, handover_bands
 from autoseq._model.heads import Linear, LinearHead
 from autoseq._model.novelty import NoveltyDetector
 from autoseq._model.pieces import Pieces
@@ -133,8 +133,9 @@ class _Teaching:
         limits = doubt_limits(task, logits, self.full, loss, may_answer).astype(np.float32)
         if self._tuned:
             heads[self._tuned.head.backbone] = self._tuned.head
-        stage = Stage(heads, limits, round(float(reached[: len(on_pool)].mean()), 4), gate)
-        return stage, logits, escalation(task, limits, logits, outputs)
+        share = round(float(reached[: len(on_pool)].mean()), 4)
+        stage = Stage(heads, limits, handover_bands(limits), share, gate)
+        return stage, logits, stage.escalation(task, logits, outputs)
 
     def full_answers(self) -> dict[Text, FullAnswer]:
         """For the pool's texts and, where those are long, for their pieces."""

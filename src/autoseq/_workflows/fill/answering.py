@@ -119,6 +119,6 @@ def _digest(model: Model) -> str:
     heads = [array for head in model.heads.values() for array in (head.weight, head.bias)]
     arrays = [model.log_prior, model.held_out.logits, *heads]
     if model.cascade:
-        arrays.append(model.cascade.limits)
+        arrays += [stage.limits for stage in model.cascade.stages]
     content = repr((model.classes, model.sources)).encode() + b"".join(a.tobytes() for a in arrays)
     return hashlib.sha256(content).hexdigest()[:32]
