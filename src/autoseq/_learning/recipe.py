@@ -61,7 +61,7 @@ class Recipe:
     # Where labels do not compete, each head alone already gives logits as wide as they should be.
     multi_label_prior_scale: float = _rule(0.5, off=1.0)
     # How far held-out rows may move one head's log-weight, and all of them, in standard deviations.
-    weight_spread: float = _rule(0.7, off=0.0)
+    weight_spread: float = _rule(0.45, off=0.0)
     temperature_spread: float = _rule(1.0, off=0.0)
     # A head fits a small class's few rows closely, and so underrates that class on new rows.
     corrects_small_classes: bool = _rule(True, off=False)
@@ -100,9 +100,9 @@ class Recipe:
     # by about this many logits.
     picked_bias_spread: float = _rule(0.5, off=0.0)
     # How often the heads guess the pool's labels and learn from those guesses.
-    guessing_rounds: int = _rule(2, off=0)
+    guessing_rounds: int = _rule(3, off=0)
     # What the guesses teach counts this much of the heads, times the pool's share of all the rows.
-    guess_weight: float = 0.7
+    guess_weight: float = 1.0
     # Guesses are made from logits this many times as wide, and fitted with this ridge penalty.
     guess_sharpness: float = 2.0
     guess_penalty: float = 3.0
@@ -126,14 +126,14 @@ class Recipe:
     # It slows every prediction, so it stays only if the held-out loss falls by this share.
     gain_for_tuning: float = _rule(0.02, off=-1.0)
 
-    # The cascade, in which T5 reads only the rows that a first stage is unsure of.
+    # The cascade, in which a network reads only the rows that cheaper stages are unsure of.
 
-    # The first stage needs this many unlabelled rows to learn from the full model's answers.
+    # The stages need this many unlabelled rows to learn from the full model's answers.
     cascade_rows: int = _rule(200, off=NEVER)
-    # It uses the readers that cost at most this share of the slowest.
+    # The last stage uses the readers that cost at most this share of the slowest.
     first_stage_cost: float = 0.25
     # The F1 that each class may lose, as the full model's probabilities predict it.
-    cascade_loss: float = 0.0075
+    cascade_loss: float = 0.005
     # If more of the rows than this would go on to T5, the cascade is not worth its mistakes.
     most_escalated: float = 0.7
 
