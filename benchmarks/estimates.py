@@ -48,7 +48,8 @@ def outcome(task: StoredTask, fill: Fill) -> Result:
             [[name in task.labels[row] for name in kind.classes] for row in fill.blank]
         )
         missed = sum(len(task.labels[row]) for row in fill.blank) - labels.sum()
-        flat = np.r_[chosen.ravel(), [False] * missed], np.r_[labels.ravel(), [True] * missed]
+        unknown = np.ones(missed, dtype=bool)
+        flat = np.r_[chosen.ravel(), ~unknown], np.r_[labels.ravel(), unknown]
         truth, accepted = f1_scores(*flat), labels[chosen & ~review.labels]
     unweighted = kind.estimate(replace(lesson.held_out, weights=np.zeros(0)), shares, rows)
     return {
