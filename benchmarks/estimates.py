@@ -90,6 +90,7 @@ def figures(runs: list[Result]) -> list[str]:
         f"{100 * mean(widths):.1f}" if stated else "-",
         f"{100 * mean(errors):+.1f}" if stated else "-",
         holds("from_every_label"),
+        f"{100 * mean(r[2] - r[1] for run in runs if (r := run['from_every_label'])):.1f}",
         f"{mean(run['proven'] for run in runs):.0%}",
         f"{mean(is_false):.1%}",
     ]
@@ -97,7 +98,7 @@ def figures(runs: list[Result]) -> list[str]:
 
 def print_table(tasks: list[dict[str, list[Result]]]) -> None:
     titles = ["Labels", "A range is stated", "It holds", "Width", "Mean error"]
-    titles += ["From every label, it holds", "Proven", "Falsely"]
+    titles += ["From every label, it holds", "Its width", "Proven", "Falsely"]
     habits = ([h, *figures([run for runs in tasks for run in runs[h]])] for h in HABITS)
     print_markdown([titles, *habits])
 

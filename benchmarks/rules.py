@@ -29,7 +29,7 @@ from skew import table
 from stored_features import StoredTask, stored_task
 
 RESULTS = Path(__file__).parent / "results" / "rules"
-SEEDS, WHOLE_FIT_SEEDS, WHOLE_FIT_BLANKS = range(100, 103), range(100, 102), 300
+SEEDS, WHOLE_FIT_SEEDS, WHOLE_FIT_BLANKS = range(100, 104), range(100, 102), 300
 FEW_CLASSES = "cr", "counterfactual", "csabstruct", "trec", "emotion", "agnews:encoder"
 MANY_CLASSES, SEVERAL_LABELS = ("stackoverflow:encoder",), ("restaurant_aspects:encoder",)
 

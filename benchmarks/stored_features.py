@@ -65,7 +65,7 @@ class StoredTask:
         quick: bool = False,
     ) -> Lesson:
         """Fit the default's heads on `train`, which has the texts of these `rows`."""
-        job = _job(train, Settings(recipe=recipe))
+        job = _job(train, Settings(recipe=recipe), [self.texts[row] for row in pool])
         features = self.read(rows), self.read(pool)
         return learn_from_features(job, self._plan(), range(len(rows)), *features, quick=quick)
 
@@ -128,5 +128,5 @@ def _examples(texts: list[Text], labels: list[Any]) -> Examples:
     return multi_label_examples(FIELDS, texts, classes, (map(classes.index, r) for r in labels))
 
 
-def _job(train: Examples, settings: Settings) -> Job:
-    return plan_job(settings, train, None, Progress())
+def _job(train: Examples, settings: Settings, pool: Sequence[Text] = ()) -> Job:
+    return plan_job(settings, train, None, Progress(), pool)

@@ -13,6 +13,8 @@ CONFIDENCE = 0.9
 RESAMPLES = 1000
 # Held-out rows that train each other's models err together (Bates et al. 2023).
 HELD_OUT_ROW_WORTH = 2 / 3
+# Part of that allowance is for chance among the new rows, which known blank rows get apart.
+ROW_WORTH_FOR_BLANKS = 0.74
 
 
 def wilson_interval(hits: float, rows: float, level: float = CONFIDENCE) -> tuple[float, float]:

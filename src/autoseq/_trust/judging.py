@@ -27,6 +27,8 @@ from autoseq._trust.weighting import matched
 ENOUGH_CHECKS, LEAST_CHECKS = 20, 10
 # Checks no longer stand for a table that has since grown by more than this share.
 MOST_GROWTH = 0.1
+# Reviewed rows were chosen for being right if their loss is under this share of the given rows'.
+ECHO_LOSS = 0.75
 # The labelled rows are compared with a sample of the blank ones, if there are at least a few.
 MOST_BLANKS, LEAST_BLANKS = 1000, 10
 
@@ -137,11 +139,22 @@ class _Panel:
             return self._on_checks(checks, picked)
         why = Basis("picked" if picked.sum() >= LEAST_CHECKS else "few")
         why = why if len(self.examples) else Basis("unlabelled")
-        if given.sum() > 1 or np.count_nonzero(checks) > usable_checks:
+        has_labels = given.sum() > 1 or np.count_nonzero(checks) > usable_checks
+        if has_labels and not self._echo_the_labels(picked, given):
             if (weights := self._on_labels(given | (checks > 0), picked)) is not None:
                 return weights, Basis("labels", unseen=self._unseen(is_given | is_random))
             why = Basis("unlike")
         return self._on_checks(checks, picked) if usable_checks >= LEAST_CHECKS else (nothing, why)
+
+    def _echo_the_labels(self, picked: np.ndarray, given: np.ndarray) -> bool:
+        """Whether most of the rows are guesses that someone confirmed because they were right.
+
+        They repeat what an earlier model learnt from the given rows, which then seem easy.
+        """
+        if not max(LEAST_CHECKS, given.sum()) < picked.sum() or not given.any():
+            return False
+        losses = self.task.losses(self.held.logits, self.held.targets)
+        return bool(losses[picked].mean() < ECHO_LOSS * losses[given].mean())
 
     def _on_checks(self, checks: np.ndarray, picked: np.ndarray) -> tuple[np.ndarray, Basis]:
         sample, reviewed_since, blank_rows = self.sample, 1.0, self._blank_rows
@@ -166,14 +179,15 @@ class _Panel:
             return _less_picked(weights, picked, self._blank_rows)
         texts, (others, logits) = self._texts(held.rows), self._blank_at_the_start(picked)
         spelt, others_spelt = likeness.spellings(texts), likeness.spellings(others)
-        votes = task.share_weights(held, self.shares, likeness.near_copy_votes(spelt, others_spelt))
+        # Not the model's own class shares: they favour the classes that it gets right.
+        votes = likeness.near_copy_votes(spelt, others_spelt)
         probabilities, blank = task.probabilities(held.logits), task.probabilities(logits)
         weights[standing] = tilted = matched(task, probabilities, votes, blank)
         errors, size = likeness.mean_gap(spelt, tilted, others_spelt)
         if errors > likeness.UNLIKE_ERRORS and size > 1 / likeness.UNLIKE_ROWS:
             return None
         errors, size = likeness.length_gap(texts, tilted, others)
-        if errors > 4.5 and size > likeness.UNLIKE_LENGTHS:
+        if errors > likeness.UNLIKE_LENGTH_ERRORS and size > likeness.UNLIKE_LENGTHS:
             return None
         return _less_picked(weights, picked, self._blank_rows)
 

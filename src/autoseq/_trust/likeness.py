@@ -16,13 +16,15 @@ WIDTH, GRAM_LETTERS, MOST_LETTERS = 512, 4, 400
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 # Texts whose spellings have this cosine are near copies.
 NEAR_COPY = 0.7
+# Of near copies that the blank rows have none of, this many teach.
+MOST_NEAR_COPIES = 2
 # Near copies are counted among this many of the labelled rows.
 MOST_COMPARED = 2000
 # A sample is plainly unlike the rest if its mean is this many standard errors away, and is further
 # off than that of a random sample of this many rows would be.
-UNLIKE_ERRORS, UNLIKE_ROWS = 6.0, 40
+UNLIKE_ERRORS, UNLIKE_ROWS = 3.5, 100
 # Or if a labelled row is the longer of a pair this far from half of the time.
-UNLIKE_LENGTHS = 0.3
+UNLIKE_LENGTH_ERRORS, UNLIKE_LENGTHS = 4.5, 0.3
 
 
 def spellings(texts: Sequence[Text]) -> np.ndarray:
@@ -68,6 +70,19 @@ def near_copy_votes(labelled: np.ndarray, blank: np.ndarray) -> np.ndarray:
     )
     among_blank = (labelled @ blank.T >= NEAR_COPY).mean(1) * len(labelled)
     return np.minimum(1, (1 + among_blank) / among_labelled)
+
+
+def filled_down(
+    texts: Sequence[Text], labels: Sequence[object], blank: Sequence[Text]
+) -> list[int]:
+    """Rows that only repeat earlier near copies of one label, beyond their like among the blanks."""
+    if not blank or not MOST_NEAR_COPIES < len(texts) <= MOST_COMPARED:
+        return []
+    spelt, codes = spellings(texts), {label: code for code, label in enumerate(labels)}
+    classes = np.array([codes[label] for label in labels])
+    is_copy = (spelt @ spelt.T >= NEAR_COPY) & (classes[:, None] == classes)
+    earned = (spelt @ spellings(blank).T >= NEAR_COPY).mean(1) * len(texts)
+    return np.flatnonzero(np.tril(is_copy, -1).sum(1) >= MOST_NEAR_COPIES + 3 * earned).tolist()
 
 
 def mean_gap(labelled: np.ndarray, weights: np.ndarray, blank: np.ndarray) -> tuple[float, float]:

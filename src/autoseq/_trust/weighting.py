@@ -5,7 +5,7 @@ import numpy as np
 from autoseq._model.tasks import Task
 
 # The prior's standard deviation for each trait's effect on a row's log-weight.
-TILT_SPREAD = 0.5
+TILT_SPREAD = 0.7
 NEWTON_STEPS = 20
 
 

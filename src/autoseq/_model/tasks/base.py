@@ -9,7 +9,7 @@ import numpy as np
 
 from autoseq._data.examples import Examples, Label, Span
 from autoseq._model.basis import Basis, Estimate
-from autoseq._model.estimates import HELD_OUT_ROW_WORTH
+from autoseq._model.estimates import HELD_OUT_ROW_WORTH, ROW_WORTH_FOR_BLANKS
 from autoseq._model.summary import HeldOut
 
 
@@ -80,7 +80,8 @@ class Task(ABC):
         """The score on the blank rows. `_trust.judging` decides which rows stand for them."""
         if not len(held.judged):
             return None
-        row_worth = 1 if held.rows.min() >= training_rows else HELD_OUT_ROW_WORTH
+        row_worth = ROW_WORTH_FOR_BLANKS if basis and basis.blank_rows else HELD_OUT_ROW_WORTH
+        row_worth = 1 if held.rows.min() >= training_rows else row_worth
         held = replace(held, weights=self.row_weights(held, shares))
         return self.score(held, row_worth, basis or Basis("labels"), optimism)
 
@@ -88,12 +89,9 @@ class Task(ABC):
         """The rows' own weights. Rows that were never judged go by these class shares."""
         return held.weights if len(held.weights) else self.share_weights(held, shares)
 
-    def share_weights(
-        self, held: HeldOut, shares: Sequence[float], votes: np.ndarray | None = None
-    ) -> np.ndarray:
+    def share_weights(self, held: HeldOut, shares: Sequence[float]) -> np.ndarray:
         """Weights that sum to one, under which the rows have these shares, if each has a class."""
-        votes = np.ones(len(held)) if votes is None else votes
-        return votes / votes.sum()
+        return np.ones(len(held)) / len(held)
 
     def labelled_shares(self, targets: np.ndarray) -> np.ndarray:
         """[classes]: how common each class is among these rows. No share is zero."""

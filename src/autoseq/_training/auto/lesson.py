@@ -17,7 +17,7 @@ from autoseq._training.auto.heads import planned_heads
 from autoseq._training.auto.plan import Plan, RowFeatures, row_count
 from autoseq._training.job import Job
 from autoseq._training.record import held_out
-from autoseq._trust.likeness import copy_keys
+from autoseq._trust.likeness import copy_keys, filled_down
 from autoseq._trust.sampled import given_rows, random_sample
 
 
@@ -105,6 +105,10 @@ def _folds(job: Job, rows: Sequence[int], quick: bool) -> Folds:
     firsts: dict[tuple[Text, Any, bool], int] = {}
     for index, row in enumerate(rows):
         firsts.setdefault((texts[index], job.rows.targets[row], row < len(job.train)), index)
+    distinct = [index for index in firsts.values() if rows[index] < len(job.train)]
+    targets = [job.rows.targets[rows[index]] for index in distinct]
+    near_copies = filled_down([texts[index] for index in distinct], targets, job.pool)
+    repeats = frozenset(range(len(rows))) - frozenset(firsts.values())
     return make_folds(
         [index for index, row in enumerate(rows) if row < len(job.train)],
         [index for index, row in enumerate(rows) if row >= len(job.train)],
@@ -113,5 +117,5 @@ def _folds(job: Job, rows: Sequence[int], quick: bool) -> Folds:
         # A random sample would flatter the model without its rarest classes.
         least_rows=1 if quick or job.has_codebook or job.train.checks else 2,
         texts=texts,
-        repeats=frozenset(range(len(rows))) - frozenset(firsts.values()),
+        repeats=repeats | {distinct[place] for place in near_copies},
     )
