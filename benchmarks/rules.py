@@ -31,7 +31,7 @@ from stored_features import StoredTask, stored_task
 RESULTS = Path(__file__).parent / "results" / "rules"
 SEEDS, WHOLE_FIT_SEEDS, WHOLE_FIT_BLANKS = range(100, 104), range(100, 102), 300
 FEW_CLASSES = "cr", "counterfactual", "csabstruct", "trec", "emotion", "agnews:encoder"
-MANY_CLASSES, SEVERAL_LABELS = ("stackoverflow:encoder",), ("restaurant_aspects:encoder",)
+SEVERAL_LABELS = "restaurant_aspects:encoder", "goemotions_ekman:encoder"
 
 Score = Callable[[Recipe], float]
 
@@ -87,8 +87,8 @@ def short_table(sheet: Sheet) -> tuple[Sheet, Labelled]:
     return replace(sheet, fixed_rows=labelled.given + blank.tolist()), labelled
 
 
-def shuffled(sheet: Sheet) -> tuple[Sheet, Labelled]:
-    sheet, labelled = a_class(sheet)
+def shuffled(sheet: Sheet, lopsided: bool = False) -> tuple[Sheet, Labelled]:
+    sheet, labelled = a_class(sheet, lopsided=lopsided)
     task: StoredTask = sheet.task
     swaps = dict(zip(labelled.given, sheet.dice().permutation(labelled.given), strict=True))
     labels = [task.labels[swaps.get(row, row)] for row in range(len(task.labels))]
@@ -162,20 +162,31 @@ TRIALS = (
     Trial("3 a class", ("zero_shot_rows",), FEW_CLASSES, on_features(partial(a_class, each=3))),
     Trial("A short table", ("pool_rows_a_class",), FEW_CLASSES, on_features(short_table)),
     Trial("Shuffled labels", ("weighs_by_skill",), FEW_CLASSES, on_features(shuffled)),
+    Trial(
+        "Lopsided, shuffled",
+        ("weighs_by_skill",),
+        FEW_CLASSES,
+        on_features(partial(shuffled, lopsided=True)),
+    ),
     Trial("Lopsided, with checks", ("checks_for_shares",), FEW_CLASSES, on_features(checked)),
     Trial("Lopsided, reviewed", ("picked_bias_spread",), FEW_CLASSES, on_features(reviewed)),
     Trial(
         "Several labels a row",
         ("multi_label_prior_scale",),
-        (*SEVERAL_LABELS, "goemotions_ekman:encoder"),
+        SEVERAL_LABELS,
         on_features(at_random),
     ),
     _whole(
         "20 classes",
-        ("subject_encoder_classes", "gain_for_both_encoders", "names_as_rows_classes"),
+        (
+            "subject_encoder_classes",
+            "gain_for_both_encoders",
+            "names_as_rows_classes",
+            "pool_rows_a_class",
+        ),
         *("stackoverflow", "banking77"),
     ),
-    _whole("Pairs", ("pair_priors",), "qqp", "snli"),
+    _whole("Pairs", ("pair_priors", "weight_spread"), "qqp", "snli"),
     _whole("Not English", ("multilingual_takes_over",), "spanish_sentiment", "arabic_sentiment"),
     _whole("A pool of other texts", ("most_novel_share",), "cr+trec", "trec+emotion"),
 )

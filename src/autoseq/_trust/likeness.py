@@ -75,7 +75,7 @@ def near_copy_votes(labelled: np.ndarray, blank: np.ndarray) -> np.ndarray:
 def filled_down(
     texts: Sequence[Text], labels: Sequence[object], blank: Sequence[Text]
 ) -> list[int]:
-    """Rows that only repeat earlier near copies of one label, beyond their like among the blanks."""
+    """Near copies of earlier rows with the same label, beyond their like among the blanks."""
     if not blank or not MOST_NEAR_COPIES < len(texts) <= MOST_COMPARED:
         return []
     spelt, codes = spellings(texts), {label: code for code, label in enumerate(labels)}
