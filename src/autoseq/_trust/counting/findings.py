@@ -18,11 +18,11 @@ from autoseq._trust.counting.shares import divided
 from autoseq._trust.counting.table import Count, TableCount
 
 # The share of the allowed false alarms that is spent. The tests are only nearly exact.
-SPENT = 0.8
+SPENT = 0.95
 # Over time, it is split among a steady trend, a step, and one period that stands out.
-TREND_PART, STEP_PART, OUTLIER_PART = 0.7, 0.15, 0.15
+TREND_PART, STEP_PART, OUTLIER_PART = 0.8, 0.1, 0.1
 # This share of the corrected draws must go the same way as the probabilities.
-AGREEMENT = 0.9
+AGREEMENT = 0.8
 # A step or an outlier has more freedom than a line, so it must fit better by this much in z².
 FREEDOM = 4
 # A trend is quoted from the periods that hold this share of the rows at each end.
