@@ -60,7 +60,7 @@ def replaying(answers: dict[str, str]) -> Iterator[None]:
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            answer = answers[json.loads(request["messages"][-1]["content"])["text"]]
+            answer = answers[json.loads(request["messages"][-1]["content"])["text"].strip()]
             body = json.dumps({"choices": [{"message": {"content": answer}}]}).encode()
             self.send_response(200)
             self.send_header("Content-Type", "application/json")
@@ -83,6 +83,7 @@ def one_draw(folder: Path, size: str, seed: int) -> Result:
     from sklearn.metrics import f1_score
 
     from autoseq._core.progress import Progress
+    from autoseq._data.markup import plain_text
     from autoseq._data.source import Source
     from autoseq._training.settings import Settings
     from autoseq._workflows.fill import FillOptions, fill_frame, plan_columns
@@ -121,7 +122,8 @@ def one_draw(folder: Path, size: str, seed: int) -> Result:
             **{key: summary.get(key) for key in ("estimate", "hint", "ask")},
         }
 
-    with replaying({row["text"]: hint for row, hint in zip(rows, hints, strict=True)}):
+    shown = [plain_text(row["text"]).strip() for row in rows]
+    with replaying(dict(zip(shown, hints, strict=True))):
         # A new model's name each time, so that no stored answer is used.
         name = uuid.uuid4().hex
         half = filled(ask=Ask.of(name, len(labelled) + len(blank) // 2, None))
