@@ -1,9 +1,9 @@
 """How far the seed moves AutoSeq with no dev file, and how far unlabelled rows steady it.
 
-Usage: steadiness.py DATA
+Usage: steadiness.py DATA TASK...
 
-Each model learns from split 13's rows, and answers pool rows as `fill` would. Its logits are kept in
-results/steadiness, so that one fit gives the figure both without the pool and with it.
+Each model learns from split 13's rows, and answers pool rows as `fill` would. Its logits are kept
+in results/steadiness, so that one fit gives the figure both without the pool and with it.
 """
 
 import sys
@@ -13,11 +13,17 @@ from pathlib import Path
 import numpy as np
 
 from autoseq import AutoSeqClassifier
+from autoseq._core.progress import Progress
+from autoseq._data.examples import Fields, known_examples
+from autoseq._learning.shares import shift_to_shares
+from autoseq._training.job import plan_job
+from autoseq._training.real_shares import POOL_ROWS, pool_shares
+from autoseq._training.settings import Settings
 from harness import Result, measure, print_markdown
 from samples import load_split, rows_of
 
 RESULTS = Path(__file__).parent / "results" / "steadiness"
-TASKS, SEEDS, POOL_ROWS = ("trec", "mpqa", "cr", "subj"), (0, 1, 2), 300
+SEEDS = 0, 1, 2
 MODEL = "google-t5/t5-base"
 
 
@@ -35,7 +41,30 @@ def without_pool(folder: Path, seed: int) -> Result:
     return {"logits": model.predict_log_proba(pool).astype(float).round(2).tolist()}
 
 
+def accuracies(folder: Path) -> dict[str, list[float]]:
+    texts, labels, pool, truth = rows(folder)
+    classes, unlabelled = sorted(set(labels)), [(text,) for text in pool]
+    train = known_examples(Fields(("text",)), [(text,) for text in texts], labels, classes)
+    shares = pool_shares(
+        plan_job(Settings("autoseq", model=MODEL), train, None, Progress()), unlabelled
+    )
+    found: dict[str, list[float]] = {"None": [], f"{POOL_ROWS} rows": []}
+    for seed in SEEDS:
+        logits = np.array(
+            measure(RESULTS, f"{folder.name}-{seed}", without_pool, folder, seed)["logits"]
+        )
+        for scores, shift in zip(found.values(), (0, shift_to_shares(logits, shares)), strict=True):
+            scores.append(100 * np.mean(np.array(classes)[(logits + shift).argmax(1)] == truth))
+    return found
+
+
 if __name__ == "__main__":
-    for task in TASKS:
-        for seed in SEEDS:
-            measure(RESULTS, f"{task}-{seed}", without_pool, Path(sys.argv[1]) / task, seed)
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
+    warnings.simplefilter("ignore")
+    table = [["Task", "Pool", *(f"Seed {seed}" for seed in SEEDS), "Mean", "Best less worst"]]
+    for task in sys.argv[2:]:
+        for pool, scores in accuracies(Path(sys.argv[1]) / task).items():
+            figures = [*scores, np.mean(scores), np.ptp(scores)]
+            table.append([task, pool, *(f"{figure:.1f}" for figure in figures)])
+    print_markdown(table)

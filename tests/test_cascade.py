@@ -197,7 +197,8 @@ def test_an_export_has_the_cascade(cascaded, tmp_path):
 @may_guess
 def test_the_first_stage_carries_no_label_back_to_its_own_row(tiny, monkeypatch):
     """The labels are noise, and the pool holds near copies of the labelled rows."""
-    texts = [" ".join(f"{n * 7919 * k % 9973}" for k in (1, 2, 3)) for n in range(1, 61)]
+    dice = random.Random(0)
+    texts = [" ".join("".join(dice.choices("abcdefgh", k=4)) for _ in range(3)) for _ in range(60)]
     pool = [f"{text} {word}" for text in texts for word in ("it", "was", "the", "cat")]
     monkeypatch.setattr(Job, "recipe", Recipe(cascade_loss=9, most_escalated=1, most_novel_share=1))
     model = tiny().fit(texts, ["red", "blue"] * 30, pool=pool)

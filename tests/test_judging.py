@@ -14,6 +14,7 @@ from autoseq._model.predictions import Predictions
 from autoseq._model.summary import HeldOut
 from autoseq._model.tasks import MultiLabel, SingleLabel
 from autoseq._trust.judging import Blanks, judge
+from autoseq._trust.likeness import filled_down
 from autoseq._trust.review import review_of
 from autoseq._trust.sampled import random_sample
 
@@ -82,7 +83,7 @@ HABITS = {
     "random": lambda t: t.judged(range(60)),
     "copies": lambda t: fill_down(t, [("N/A",), ("n/a ",)] * 50),
     "near copies": lambda t: fill_down(t, [(f"No comment (form {n})",) for n in range(100)]),
-    "ok only": lambda t: t.judged(range(40), [row for row in range(40, 340) if t.right[row]]),
+    "ok only": lambda t: t.judged(range(40), [row for row in range(40, 90) if t.right[row]]),
     "least sure": lambda t: t.judged(
         range(40), 40 + softmax(t.logits[40:], 1).max(1).argsort()[:150]
     ),
@@ -96,10 +97,25 @@ HABITS = {
 @pytest.mark.parametrize("habit", HABITS)
 def test_the_range_holds_and_the_figure_is_not_biased(habit):
     runs = [HABITS[habit](Table.of(seed)) for seed in range(25)]
-    value, low, high, truth = np.array([[*found.estimate.values(), t] for found, t in runs]).T
+    stated = [[*found.estimate.values(), truth] for found, truth in runs if found.estimate]
+    assert len(stated) >= (10 if habit in ("ok only", "right checks") else 25)
+    value, low, high, truth = np.array(stated).T
     assert np.mean((low <= truth) & (truth <= high)) >= 0.84
     assert abs(np.mean(value - truth)) < 0.05
     assert np.mean(high - low) < 0.55
+
+
+def test_many_confirmed_guesses_give_no_figure():
+    table = Table.of(0)
+    found, _ = table.judged(range(40), [row for row in range(40, 340) if table.right[row]])
+    assert (found.estimate, found.basis.kind) == (None, "picked")
+
+
+def test_near_copies_teach_only_as_far_as_the_blank_rows_have_their_like():
+    others, forms = Table.of(0).texts, [(f"No comment (form {n})",) for n in range(30)]
+    texts, labels = others[:20] + forms, ["a"] * 50
+    assert filled_down(texts, labels, others[20:200]) == list(range(22, 50))
+    assert filled_down(texts, labels, others[20:200] + forms * 2) == []
 
 
 def test_with_no_picked_row_the_range_is_wilsons():

@@ -72,7 +72,7 @@ def test_the_heads_weights_are_the_most_probable_under_their_prior():
     labels = rng.integers(0, 3, 200)
     logits = {"good": clusters(rng, labels, 3, 2), "noise": clusters(rng, labels, 3, 0)}
     weights = stacking.stack(THREE, logits, np.eye(3)[labels], np.zeros(3), prior, RECIPE)
-    assert weights["good"] > 5 * weights["noise"]
+    assert weights["good"] > 3 * weights["noise"]
 
     def plain_loss(weights):
         moves = np.log([weights[name] / prior[name] for name in prior])

@@ -161,6 +161,15 @@ def test_a_pool_gives_the_shares(fit, train, table, method):
     assert result["class_shares"]["good"] > 0.7
 
 
+@pytest.mark.filterwarnings("ignore:.*no better than always")
+def test_a_pool_takes_out_the_lean_of_a_short_run(tiny):
+    pool = list(dict.fromkeys(rows_of(["good", "bad"], 90)[0]))[20:]
+    for seed in (0, 1):
+        model = tiny(method="autoseq", random_state=seed).fit(TEXTS, LABELS, pool=pool)
+        shares = list(model.class_shares_.values())
+        assert model.predict_proba(pool).mean(0) == pytest.approx(shares, abs=0.03)
+
+
 @pytest.mark.parametrize(
     "shares", [{"good": 1}, {"good": 1, "bad": 0}, {"good": 1, "bad": "x"}, [1]]
 )

@@ -92,8 +92,6 @@ class Recipe:
     # would, and for less the plainer the difference is, down to the second figure.
     share_caution: float = _rule(0.7, off=0.0)
     least_share_caution: float = 0.03
-    # The paper's methods hold out too few rows to tell, so for them the part is fixed.
-    phrase_share_caution: float = 0.25
     # From this many answered random checks, their classes are the shares.
     checks_for_shares: int = _rule(20, off=NEVER)
     # Rows that were picked for being hard move the heads' biases. The other rows move them back,

@@ -5,11 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
 
-import numpy as np
-
 from autoseq._core.deferred import Deferred
 from autoseq._core.errors import listing, warn
-from autoseq._learning.shares import estimate_shares
 from autoseq._model.basis import Estimate
 from autoseq._model.digests import RowDigests
 from autoseq._model.model import Model
@@ -17,7 +14,8 @@ from autoseq._model.summary import KeptRows
 from autoseq._training.hinting import check_takes_hints, with_hint
 from autoseq._training.job import Job
 from autoseq._training.methods import METHODS
-from autoseq._trust.judging import Blanks, judged
+from autoseq._training.real_shares import at_real_shares
+from autoseq._trust.judging import judged
 
 
 def fit_model(job: Job) -> Model:
@@ -28,7 +26,7 @@ def fit_model(job: Job) -> Model:
         _warn_of_lone_rows(job)
     model: Model = import_module(method.module).fit(job)
     if not method.frozen:
-        model = _at_real_shares(model, job)
+        model = at_real_shares(model, job)
     if model.summary.basis is None:
         model = judged(model, job.rows)
     if len(job.rows):
@@ -48,30 +46,6 @@ def _with_labelled_rows(model: Model, job: Job) -> Model:
         digests = RowDigests.of(rows.texts, label_sets, rows.row_numbers)
         model = replace(model, row_digests=replace(digests, values=rows.targets))
     return replace(model, kept_rows=Deferred.of(KeptRows(rows.texts, label_sets, rows.row_numbers)))
-
-
-def _with_shares(model: Model, shares: np.ndarray) -> Model:
-    """The model for data with these class shares."""
-    shift = np.log(shares / model.summary.class_shares).astype(np.float32)
-    return replace(
-        model,
-        log_prior=model.log_prior + shift,
-        held_out=replace(model.held_out, logits=model.held_out.logits + shift),
-        summary=replace(model.summary, class_shares=shares.tolist()),
-    )
-
-
-def _at_real_shares(model: Model, job: Job) -> Model:
-    if job.class_shares:
-        return _with_shares(model, np.array(job.class_shares))
-    if not job.pool:
-        return model
-    with job.progress.stage("Estimating the class shares", len(job.pool)) as advance:
-        logits = model.predict(job.pool, advance).logits
-    assumed = np.array(model.summary.class_shares)
-    shares = estimate_shares(logits - np.log(assumed), assumed, job.recipe.phrase_share_caution)
-    blanks = Blanks(job.pool, logits + np.log(shares / assumed))
-    return judged(_with_shares(model, shares), job.rows, blanks)
 
 
 def _warn_of_lone_rows(job: Job) -> None:

@@ -13,7 +13,6 @@ from autoseq._data.hints import read_hints
 from autoseq._data.labelling import Labelling, labelling_of
 from autoseq._data.source import Source
 from autoseq._training.job import POOL_ROWS, Job, plan_job
-from autoseq._training.methods import METHODS
 from autoseq._training.settings import Settings
 
 
@@ -76,7 +75,7 @@ def labelling_for(job: Job, source: Source) -> Labelling:
 
 def _pool(tables: TrainingTables, train: Examples, settings: Settings) -> list[Text]:
     most, seed, texts = POOL_ROWS[settings.preset], int(settings.seed), []
-    if tables.use_pool and METHODS[settings.method].frozen and not train.span:
+    if tables.use_pool and settings.preset != "paper" and not train.span:
         source = replace(tables.train, multi_label=train.several_labels)
         texts += read_pool(source, train.fields, most, seed, train.classes)
     if tables.pool:

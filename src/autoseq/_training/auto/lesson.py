@@ -63,7 +63,8 @@ def learn_from_features(
             heads learn from the pool only while there is no label, since that takes seconds.
         teacher: Another source's evidence on the pool. It is given indices in `job.rows`.
     """
-    planned, folds = planned_heads(job, plan, labelled, pool), _folds(job, rows, quick)
+    planned = planned_heads(job, plan, labelled, pool)
+    folds = _folds(job, rows, job.pool if row_count(pool) else [], quick)
     evidence = {name: head.evidence for name, head in planned.items()}
     if quick and folds.train:
         evidence = {name: replace(kind, pool=kind.pool[:0]) for name, kind in evidence.items()}
@@ -99,7 +100,7 @@ def _origins(job: Job, rows: Sequence[int]) -> Origins:
     return Origins(checks[list(rows)], is_picked[list(rows)])
 
 
-def _folds(job: Job, rows: Sequence[int], quick: bool) -> Folds:
+def _folds(job: Job, rows: Sequence[int], blank: Sequence[Text], quick: bool) -> Folds:
     """The folds count in `rows`, as the features do."""
     labels, texts = job.rows.labels, copy_keys([job.rows.texts[row] for row in rows])
     firsts: dict[tuple[Text, Any, bool], int] = {}
@@ -107,7 +108,7 @@ def _folds(job: Job, rows: Sequence[int], quick: bool) -> Folds:
         firsts.setdefault((texts[index], job.rows.targets[row], row < len(job.train)), index)
     distinct = [index for index in firsts.values() if rows[index] < len(job.train)]
     targets = [job.rows.targets[rows[index]] for index in distinct]
-    near_copies = filled_down([texts[index] for index in distinct], targets, job.pool)
+    near_copies = filled_down([texts[index] for index in distinct], targets, blank)
     repeats = frozenset(range(len(rows))) - frozenset(firsts.values())
     return make_folds(
         [index for index, row in enumerate(rows) if row < len(job.train)],
