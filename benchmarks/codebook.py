@@ -10,25 +10,23 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import accuracy_score, f1_score
 
-from autoseq import AutoSeqClassifier, load
-from harness import PEER_RUNS, Result, measure, print_markdown, rows_a_second
+from autoseq import AutoSeqClassifier
+from harness import PEER_RUNS, Result, measure, print_markdown
 from samples import rows_of
 
 TASKS = "subj", "cr", "counterfactual", "scicite", "stance_feminist", "stackoverflow"
 PEER = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
-POOL_ROWS, TEST_ROWS, TIMED_ROWS = 1000, 200, 20
+POOL_ROWS, TEST_ROWS = 200, 200
 
 Predict = Callable[[list[str]], list[str]]
 
 
-def autoseq(folder: Path, work: Path) -> Predict:
+def autoseq(folder: Path) -> Predict:
     texts, labels = rows_of(folder, "train")
-    model = AutoSeqClassifier(classes=sorted(set(labels))).fit(texts[:POOL_ROWS])
-    model.save(work / "timed")
-    return load(work / "timed").predict  # which reads no cached feature
+    return AutoSeqClassifier(classes=sorted(set(labels))).fit(texts[:POOL_ROWS]).predict
 
 
-def deberta(folder: Path, work: Path) -> Predict:
+def deberta(folder: Path) -> Predict:
     """With the hypothesis of its model card."""
     import torch
     from transformers import pipeline
@@ -37,26 +35,18 @@ def deberta(folder: Path, work: Path) -> Predict:
     # Its weights are stored in float16, which is slow on a processor.
     classify = pipeline("zero-shot-classification", PEER, device="cpu", dtype=torch.float32)
     settings = {"hypothesis_template": "This text is about {}", "batch_size": len(classes)}
-    return lambda texts: [own["labels"][0] for own in classify(texts, classes, **settings)]
+    return lambda texts: [found["labels"][0] for found in classify(texts, classes, **settings)]
 
 
 METHODS = {"autoseq": autoseq, "deberta": deberta}
 
 
-def scored(folder: Path, work: Path, method: str) -> Result:
+def scored(folder: Path, method: str) -> Result:
     texts, truth = rows_of(folder, "test", TEST_ROWS)
-    answers = METHODS[method](folder, work)(texts)
+    answers = METHODS[method](folder)(texts)
     return {
         "accuracy": accuracy_score(truth, answers),
         "macro_f1": f1_score(truth, answers, average="macro"),
-    }
-
-
-def speeds(folder: Path, work: Path) -> Result:
-    texts = rows_of(folder, "test", TIMED_ROWS)[0]
-    return {
-        method: rows_a_second(prepare(folder, work), texts, warm_up=2)
-        for method, prepare in METHODS.items()
     }
 
 
@@ -64,15 +54,13 @@ def main(data: Path, work: Path) -> None:
     figures = {}
     for task in TASKS:
         runs = [
-            measure(folder, f"{task}-no-labels-{method}", scored, data / task, work, method)
+            measure(folder, f"{task}-no-labels-{method}", scored, data / task, method)
             for method, folder in (("autoseq", work), ("deberta", PEER_RUNS))
         ]
         figures[task] = [run[key] for key in ("accuracy", "macro_f1") for run in runs]
     figures["Mean"] = np.mean(list(figures.values()), 0).tolist()
-    rows = [[task, *(f"{100 * figure:.1f}" for figure in own)] for task, own in figures.items()]
+    rows = [[task, *(f"{100 * figure:.1f}" for figure in row)] for task, row in figures.items()]
     print_markdown([["Task", "Accuracy", "The peer's", "Macro-F1", "The peer's"], *rows])
-    rates = measure(work, "no-labels-speeds", speeds, data / TASKS[-1], work)
-    print(f"Rows a second on {TASKS[-1]}: {rates['autoseq']:.1f} against {rates['deberta']:.2f}")
 
 
 if __name__ == "__main__":

@@ -1,30 +1,55 @@
-"""A model, its exports and SetFit, as deployed. Usage: deploy.py TASK_FOLDER WORK_FOLDER [T5]
+"""Each way to ship a model, beside SetFit. Usage: deploy.py TASK_FOLDER WORK_FOLDER RELEASE_SOURCE
 
-Each is timed in a new process, which imports only what it needs.
+Each model is timed in a new process, which imports only what it needs. RELEASE_SOURCE is the `src`
+folder of an earlier release, against which one row's `predict` is timed.
 """
 
+import os
+import resource
+import runpy
+import subprocess
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from harness import Result, measure, print_markdown, timed
+from harness import Result, measure, print_markdown, rows_a_second
 
-TEST_ROWS, SINGLE_ROWS = 300, 20
+POOL_ROWS, TEST_ROWS, TIMED_ROWS, STARTS = 1000, 500, 200, 3
+TITLES = {
+    "default": "The default",
+    "encoder": "`--method encoder`",
+    "standalone": "The same, standalone",
+    "student": "A student",
+    "table": "A token table",
+    "setfit": "SetFit",
+}
 
 
-def prepare(task: Path, work: Path, model: str | None) -> Result:
+def prepare(task: Path, work: Path) -> Result:
     from autoseq import AutoSeqClassifier
     from samples import load_split
 
     split = load_split(task, 13, 16, TEST_ROWS)
-    fitted = AutoSeqClassifier(model=model, device="cpu").fit(split.train.texts, split.train.labels)
-    fitted.save(work / "pytorch")
-    fitted.export(work / "float32")
-    fitted.export(work / "int8", int8=True)
-    return {"texts": [text for (text,) in split.test.texts]}
+    train, pool = (split.train.texts, split.train.labels), split.pool[:POOL_ROWS]
+    models = {"default": AutoSeqClassifier().fit(*train, pool=pool)}
+    models["encoder"] = AutoSeqClassifier(method="encoder").fit(*train, pool=pool)
+    models["student"] = models["default"].distill(pool)
+    models["table"] = models["default"].distill(pool, token_table=True)
+    scores = {}
+    for name, model in models.items():
+        model.save(work / name)
+        scores[name] = model.evaluate(split.test.texts, split.test.labels)["macro_f1"]
+    exported = models["encoder"].export(
+        work / "standalone", standalone=True, check=split.test.texts
+    )
+    rows = "\n".join(
+        f'"{text.replace(chr(34), "")}",{label}' for (text,), label in zip(*train, strict=True)
+    )
+    (work / "train.csv").write_text(f"text,label\n{rows}\n", "utf-8")
+    texts = [text for (text,) in split.test.texts[:TIMED_ROWS]]
+    return {"macro_f1": scores, "standalone": exported, "texts": texts}
 
 
 def prepare_setfit(task: Path, work: Path) -> Result:
@@ -45,60 +70,53 @@ def open_model(folder: Path) -> Callable[[list[str]], Any]:
         from setfit import SetFitModel
 
         return SetFitModel.from_pretrained(str(folder), device="cpu").predict_proba
+    if folder.name == "standalone":
+        return runpy.run_path(str(folder / "predict.py"))["predict"]
     from autoseq import load
 
-    return load(folder, device="cpu").predict_proba
+    return load(folder).predict_proba
 
 
-def deployed(folder: Path, texts: list[str]) -> Result:
-    with timed() as start_up:
-        predict = open_model(folder)
-        predict(texts[:1])
-    latencies = []
-    for text in texts[:SINGLE_ROWS]:
-        started = time.perf_counter()
-        predict([text])
-        latencies.append(time.perf_counter() - started)
-    with timed() as bulk:
-        probabilities = predict(texts).tolist()
+def speed(folder: Path, texts: list[str]) -> Result:
+    return {"rows_a_second": rows_a_second(open_model(folder), texts)}
+
+
+def one_row(work: Path, name: str, source: str | None) -> Result:
+    """The median processor seconds of a whole `autoseq predict`, with an `encoder` model."""
+
+    def autoseq(*arguments: Any) -> float:
+        variables = os.environ | ({"PYTHONPATH": source} if source else {})
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        command = [sys.executable, "-m", "autoseq", *arguments]
+        subprocess.run(command, env=variables, check=True, capture_output=True)
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+    (work / "one.csv").write_text("text\nThe battery lasts all day.\n")
+    autoseq("fit", work / "train.csv", "-o", work / name, "--method", "encoder")
     return {
-        "start_up": start_up["seconds"],
-        "latency": median(latencies),
-        "rows_a_second": len(texts) / bulk["seconds"],
-        "probabilities": probabilities,
+        "seconds": median(autoseq("predict", work / name, work / "one.csv") for _ in range(STARTS))
     }
 
 
-def agreement(source: Result, export: Result) -> str:
-    pairs = list(zip(source["probabilities"], export["probabilities"], strict=True))
-    same = sum(a.index(max(a)) == b.index(max(b)) for a, b in pairs) / len(pairs)
-    largest = max(abs(p - q) for a, b in pairs for p, q in zip(a, b, strict=True))
-    return f"{same:.1%}, within {largest:.1g}"
-
-
-def main(task: Path, work: Path, model: str | None) -> None:
-    texts = measure(work, "prepared", prepare, task, work, model)["texts"]
+def main(task: Path, work: Path, release: str) -> None:
+    prepared = measure(work, "prepared", prepare, task, work)
     measure(work, "prepared-setfit", prepare_setfit, task, work)
-    titles = {"pytorch": "PyTorch", "float32": "ONNX", "int8": "ONNX, int8", "setfit": "SetFit"}
-    results = {name: measure(work, f"{name}-run", deployed, work / name, texts) for name in titles}
-    table = [["Model", "Rows a second", "One row", "Start-up", "On disk", "Memory", "Same label"]]
-    for name, result in results.items():
+    runs = {n: measure(work, f"speed-{n}", speed, work / n, prepared["texts"]) for n in TITLES}
+    table = [["Model", "Macro-F1", "Against SetFit's speed", "On disk", "Peak memory"]]
+    for name, run in runs.items():
+        score = prepared["macro_f1"].get(name)
         size = sum(file.stat().st_size for file in (work / name).rglob("*"))
-        table.append(
-            [
-                titles[name],
-                f"{result['rows_a_second']:.1f}",
-                f"{1000 * result['latency']:.0f} ms",
-                f"{result['start_up']:.1f} s",
-                f"{size / 1e6:,.0f} MB",
-                f"{result['gigabytes']:.1f} GB",
-                agreement(results["pytorch"], result) if name in ("float32", "int8") else "",
-            ]
-        )
+        ratio = run["rows_a_second"] / runs["setfit"]["rows_a_second"]
+        figures = f"{ratio:.1f}x", f"{size / 1e6:,.0f} MB", f"{1000 * run['gigabytes']:,.0f} MB"
+        table.append([TITLES[name], f"{100 * score:.1f}" if score else "", *figures])
     print_markdown(table)
+    print(f"\nThe standalone folder against its source: {prepared['standalone']}")
+    for name, source in (("current", None), ("release", release)):
+        run = measure(work, f"one-row-{name}", one_row, work, name, source)
+        print(f"One row, {name}: {run['seconds']:.2f} s")
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (3, 4):
+    if len(sys.argv) != 4:
         sys.exit(__doc__)
-    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3] if sys.argv[3:] else None)
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3])

@@ -32,21 +32,19 @@ def measure(work: Path, name: str, job: Callable[..., Result], *arguments: Any) 
 
 @contextmanager
 def timed() -> Iterator[Result]:
+    """Processor time, which other jobs do not inflate, or the clock's if threads beat that."""
     result: Result = {}
-    started = time.perf_counter()
+    processor, clock = time.process_time(), time.perf_counter()
     yield result
-    result["seconds"] = time.perf_counter() - started
+    result["seconds"] = min(time.process_time() - processor, time.perf_counter() - clock)
 
 
 def rows_a_second(predict: Callable[[list[str]], Any], texts: list[str], warm_up: int = 4) -> float:
-    """After the first `warm_up` texts have been predicted once.
-
-    It takes processor time, which other jobs do not inflate, or the clock's if threads beat that.
-    """
+    """After the first `warm_up` texts have been predicted once."""
     predict(texts[:warm_up])
-    processor, clock = time.process_time(), time.perf_counter()
-    predict(texts)
-    return len(texts) / min(time.process_time() - processor, time.perf_counter() - clock)
+    with timed() as result:
+        predict(texts)
+    return len(texts) / result["seconds"]
 
 
 def cost(result: Result) -> str:

@@ -1,6 +1,6 @@
 """Tables unlike the usual. Usage: kinds.py DATA WORK_FOLDER METHOD PART...
 
-The parts are other, long and natural.
+The parts are other and long.
 """
 
 import random
@@ -13,7 +13,7 @@ import numpy as np
 
 from autoseq import AutoSeqClassifier
 from harness import Result, measure, print_markdown
-from samples import SEEDS, drawn, rows_of
+from samples import drawn, rows_of
 
 FILLER = [
     "This message and any attachments are meant only for the person to whom they are addressed.",
@@ -46,27 +46,15 @@ def long(data: Path, method: str) -> Iterator[list[Any]]:
     model = AutoSeqClassifier(method=method).fit(texts, labels)
     headlines = AutoSeqClassifier(method=method).fit([text[:100] for text in texts], labels)
     yield ["Fitted on", "Plain articles", "Behind 600 words of boilerplate"]
-    for title, own in (("articles", model), ("their first 100 characters", headlines)):
-        yield [title, 100 * own.score(test, truth), 100 * own.score(behind_filler(test), truth)]
+    for title, fitted in (("articles", model), ("their first 100 characters", headlines)):
+        yield [
+            title,
+            100 * fitted.score(test, truth),
+            100 * fitted.score(behind_filler(test), truth),
+        ]
 
 
-def natural(data: Path, method: str) -> Iterator[list[Any]]:
-    """64 labels drawn at random from 600 rows, with the rest as the pool."""
-    yield ["Task", "Macro-F1 with no pool", "With the pool", "Intervals that hold, with the pool"]
-    for task in ("subj", "cr", "counterfactual", "scicite", "stance_feminist"):
-        rows, test, runs = rows_of(data / task, "train", 600), rows_of(data / task, "test", 200), []
-        for seed in SEEDS:
-            texts, labels, rest = drawn(*rows, seed, 64)
-            models = [
-                AutoSeqClassifier(method=method).fit(texts, labels, pool=p) for p in (None, rest)
-            ]
-            alone, pooled = (model.evaluate(*test) for model in models)
-            holds = models[1].estimate_["low"] <= pooled["accuracy"] <= models[1].estimate_["high"]
-            runs.append([alone["macro_f1"], pooled["macro_f1"], holds])
-        yield [task, *(100 * np.mean(runs, 0))]
-
-
-PARTS = {part.__name__: part for part in (other, long, natural)}
+PARTS = {part.__name__: part for part in (other, long)}
 
 
 def run_part(part: str, data: Path, method: str) -> Result:

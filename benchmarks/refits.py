@@ -27,9 +27,9 @@ def refits(data: Path) -> Result:
     seconds = dict.fromkeys(("reading", "learning", "first", "second"), 0.0)
 
     def clocked(name: str, work: Callable[..., Any]) -> Callable[..., Any]:
-        def run(*arguments: Any) -> Any:
+        def run(*arguments: Any, **options: Any) -> Any:
             started = time.process_time()
-            result = work(*arguments)
+            result = work(*arguments, **options)
             seconds[name] += time.process_time() - started
             return result
 
@@ -40,8 +40,6 @@ def refits(data: Path) -> Result:
 
     with tempfile.TemporaryDirectory() as cache:
         os.environ["AUTOSEQ_CACHE"] = cache
-        import transformers.models.t5.modeling_t5  # noqa: F401  (imports are no part of a fit)
-
         with (
             patch.object(Frozen, "read", clocked("reading", Frozen.read)),
             patch.object(lesson, "learn", clocked("learning", lesson.learn)),

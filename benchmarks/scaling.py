@@ -16,14 +16,11 @@ from autoseq._cli.app import main as autoseq
 from harness import Result, cost, measure, print_markdown, timed
 from samples import load_split
 
-MODELS = {"autoseq": "google-t5/t5-small", "auto": "google/flan-t5-small"}
+MODEL = "google/flan-t5-small"
 
 
 def fit(rows: Rows, options: dict[str, str]) -> Result:
-    import transformers.models.t5.modeling_t5  # noqa: F401
-
-    import autoseq._training.auto.networks  # imports are no part of the growth
-    import autoseq._training.paper.fit  # noqa: F401
+    import autoseq._training.auto.networks  # noqa: F401  (imports are no part of the growth)
 
     estimator = AutoSeqClassifier(**{"preset": "fast", **options}, device="cpu")
     with timed() as result:
@@ -48,7 +45,7 @@ def miniature(rows: Rows, folder: Path) -> Result:
 
     sizes = {"d_model": 64, "d_kv": 16, "d_ff": 128, "num_layers": 2, "num_heads": 2}
     T5ForConditionalGeneration(T5Config(**sizes)).save_pretrained(folder / "t5")
-    AutoTokenizer.from_pretrained(MODELS["autoseq"]).save_pretrained(folder / "t5")
+    AutoTokenizer.from_pretrained(MODEL).save_pretrained(folder / "t5")
     estimator = AutoSeqClassifier(method="finetune", preset="fast", model=folder / "t5")
     estimator.fit(rows.texts, rows.labels).save(folder / "model")
     return {}
@@ -79,32 +76,23 @@ def main(data: Path, work: Path) -> None:
         growth = [f"{large[key] / small[key]:.1f}x" for key in ("seconds", "gigabytes")]
         table.append([title, *sizes, cost(small), cost(large), *growth])
 
-    def fits(method: str, sizes: dict[str, Rows], **changes: str) -> None:
-        names = [f"{method}-{size.replace(' ', '-')}" for size in sizes]
-        options = {"method": method, "model": MODELS[method], **changes}
+    def fits(sizes: dict[str, Rows]) -> None:
         results = [
-            measure(work, n, fit, r, options) for n, r in zip(names, sizes.values(), strict=True)
+            measure(work, f"fit-{size.replace(' ', '-')}", fit, rows, {"model": MODEL})
+            for size, rows in sizes.items()
         ]
-        title = f"Fit, `{method}`, miniature T5" if changes else f"Fit, `{method}`"
-        add(title, tuple(sizes), *results)
+        add("`fit`", tuple(sizes), *results)
 
-    for method in MODELS:
-        fits(
-            method,
-            {f"{n} rows a class": load_split(data / "sst2", 13, n, 1).train for n in (16, 160)},
-        )
-        fits(method, {f"{n} classes": intents(data, n) for n in (15, 150)})
+    fits({f"{n} rows a class": load_split(data / "sst2", 13, n, 1).train for n in (16, 160)})
+    fits({f"{n} classes": intents(data, n) for n in (15, 150)})
     measure(work, "miniature", miniature, load_split(data / "mpqa", 13, 16, 1).train, work)
-    sizes = (1_000, 10_000, 100_000)
+    sizes = (5_000, 50_000)
     results = [
         measure(work, f"predict-{n}", predict, n, phrases(1000), work / "model", work)
         for n in sizes
     ]
     for (fewer, small), (more, large) in pairwise(zip(sizes, results, strict=True)):
         add("`predict`, miniature model", (f"{fewer:,} rows", f"{more:,} rows"), small, large)
-    # `fast` would stop at 2,000 rows.
-    many = {f"{n:,} short rows": phrases(n) for n in (2_000, 20_000)}
-    fits("auto", many, preset="balanced", model=str(work / "t5"))
     print_markdown(table)
 
 

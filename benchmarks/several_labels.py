@@ -10,14 +10,14 @@ from sklearn.metrics import f1_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from autoseq import AutoSeqClassifier, load
+from autoseq import AutoSeqClassifier
 from autoseq._backbones.sentence.published import MINI_LM_12
 from autoseq._bench.peers import tuned_setfit
-from harness import PEER_RUNS, Result, measure, print_markdown, rows_a_second
+from harness import PEER_RUNS, Result, measure, print_markdown
 from samples import SEEDS, drawn, rows_of
 
 LABELLED_ROWS = {"restaurant_aspects": 64, "nlupp_banking": 200, "goemotions_ekman": 100}
-TEST_ROWS, TIMED_ROWS = 500, 100
+TEST_ROWS = 500
 
 
 def autoseq(texts: list[str], truth: np.ndarray, names: list[str], seed: int) -> Any:
@@ -52,19 +52,6 @@ def scored(folder: Path, method: str, seed: int) -> Result:
     return {"micro_f1": f1_score(matrix.transform(truth), predict(test), average="micro")}
 
 
-def seconds_by_labels(folder: Path, work: Path) -> Result:
-    """To predict the same texts, with all of a task's labels and with its five commonest."""
-    texts, labels, rest = drawn(*rows_of(folder, "train"), SEEDS[0], LABELLED_ROWS[folder.name])
-    names, counts = np.unique(np.concatenate(labels), return_counts=True)
-    seconds = {}
-    for kept in (names, names[np.argsort(-counts)[:5]]):
-        own = [[label for label in row if label in kept] for row in labels]
-        AutoSeqClassifier().fit(texts, own).save(work / "timed")
-        speed = rows_a_second(load(work / "timed").predict, rest[:TIMED_ROWS])
-        seconds[len(kept)] = TIMED_ROWS / speed
-    return {"seconds": seconds}
-
-
 def main(data: Path, work: Path, seeds: list[int]) -> None:
     table = [["Micro-F1", *METHODS]]
     for task in LABELLED_ROWS:
@@ -77,9 +64,6 @@ def main(data: Path, work: Path, seeds: list[int]) -> None:
             ]
             table[-1].append(f"{100 * np.mean([run['micro_f1'] for run in runs]):.1f}")
     print_markdown(table)
-    timed = measure(work, "seconds-by-labels", seconds_by_labels, data / "nlupp_banking", work)
-    for labels, seconds in timed["seconds"].items():
-        print(f"{labels} labels: {TIMED_ROWS / seconds:.1f} rows a second")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from autoseq._training.paper.search.candidates import CandidateSearch, SearchPla
 from harness import Result, cost, measure, print_markdown, timed
 from samples import load_split
 
-SEARCH_MODEL, MODEL = "google-t5/t5-large", "google-t5/t5-base"
+MODEL = "google-t5/t5-small"
 WIDTH, RECIPE_STEPS, TEST_ROWS = 50, 29_000, 200
 
 
@@ -35,8 +35,8 @@ def by_class(split: Split) -> list[list[tuple[str, ...]]]:
 
 def fast_search(split: Split, device: str) -> Result:
     network, prompt = (
-        load_network(SEARCH_MODEL, choose_hardware(device)),
-        prompt_for(SEARCH_MODEL),
+        load_network(MODEL, choose_hardware(device)),
+        prompt_for(MODEL),
     )
     with timed() as result:
         found = CandidateSearch(network, prompt, by_class(split), SearchPlan(WIDTH), 0).run(
@@ -48,7 +48,7 @@ def fast_search(split: Split, device: str) -> Result:
 
 @torch.no_grad()
 def competent_search(split: Split, device: str) -> Result:
-    model, prompt = plain.load(SEARCH_MODEL, device), prompt_for(SEARCH_MODEL)
+    model, prompt = plain.load(MODEL, device), prompt_for(MODEL)
     groups, phrases, live = list(map(prompt.tokens, by_class(split))), [], []
     with timed() as result:
         for rows, others in (groups, groups[::-1]):
@@ -69,7 +69,7 @@ def competent_search(split: Split, device: str) -> Result:
 @torch.no_grad()
 def authors_search(split: Split, device: str, live: list[list[int]]) -> Result:
     """A pass for each live beam at each step, and for each candidate. Extrapolated from a few."""
-    model, prompt = plain.load(SEARCH_MODEL, device), prompt_for(SEARCH_MODEL)
+    model, prompt = plain.load(MODEL, device), prompt_for(MODEL)
     groups = list(map(prompt.tokens, by_class(split)))
     target = prompt.target(prompt.phrase("Thank you"))
     plain.forward_seconds(model, groups[0][:1], target)  # pages the weights in
@@ -109,15 +109,6 @@ def fast_predict(split: Split, device: str, folder: Path, labels_only: bool = Fa
 
 
 @torch.no_grad()
-def bare_encoder(split: Split, device: str) -> Result:
-    model, rows = plain.load(MODEL, device), prompt_for(MODEL).tokens(split.test.texts)
-    plain.encode(model, rows[:8])
-    with timed() as result:
-        plain.encode(model, rows)
-    return result
-
-
-@torch.no_grad()
 def plain_predict(split: Split, device: str, folder: Path) -> Result:
     fitted = load(folder, device="cpu")._model
     backbone, head = fitted.backbones["t5"].get(), fitted.phrase_head
@@ -142,67 +133,30 @@ def with_weights(model: Any, weights: dict[str, torch.Tensor]) -> Any:
 
 
 def main(data: Path, work: Path, device: str) -> None:
-    two, many = (load_split(data / task, 13, 16, TEST_ROWS) for task in ("sst2", "banking77"))
+    split = load_split(data / "sst2", 13, 16, TEST_ROWS)
 
-    def run(name: str, job: Any, split: Split, *arguments: Any) -> Result:
+    def run(name: str, job: Any, *arguments: Any) -> Result:
         return measure(work, name, job, split, device, *arguments)
 
-    search = run("search", fast_search, two)
-    competent = run("competent-search", competent_search, two)
-    authors = run("authors-search", authors_search, two, competent["live"])
-    fit = run("fit", fast_fit, two, "balanced", work / "two-classes")
-    thorough = run("thorough-fit", fast_fit, two, "thorough", work / "thorough")
-    recipe = run("plain-fit", plain_fit, two, fit["phrases"])
-    predict = run("predict", fast_predict, two, work / "two-classes")
-    floor = run("encoder", bare_encoder, two)
-    run("fit-77", fast_fit, many, "fast", work / "77-classes")
-    predict_many = run("predict-77", fast_predict, many, work / "77-classes")
-    label_many = run("label-77", fast_predict, many, work / "77-classes", True)
-    per_class = run("plain-predict-77", plain_predict, many, work / "77-classes")
-
-    def row(
-        title: str, baseline: str, theirs: Result, ours: Result, target: str, note: str = ""
-    ) -> list[str]:
-        speed = f"{theirs['seconds'] / ours['seconds']:,.1f}x{note}"
-        return [title, baseline, cost(theirs), cost(ours), speed, target]
-
-    def many_class_row(title: str, ours: Result) -> list[str]:
-        same = sum(a == b for a, b in zip(ours["labels"], per_class["labels"], strict=True))
-        note = f", the same label on {same / TEST_ROWS:.1%}"
-        return row(title, "the decoder for each class", per_class, ours, "5x, 99.5%", note)
-
-    phrases = "the same" if search["phrases"] == competent["phrases"] else "DIFFERENT"
-    memory = search["gigabytes"] / competent["gigabytes"]
-    near_floor = row(
-        "Prediction, 2 classes", "the bare encoder", floor, predict, "at most 1.6 times"
-    )
-    near_floor[4] = f"{predict['seconds'] / floor['seconds']:.2f} times its time"
-    print_markdown(
-        [
-            ["Work", "Baseline", "Baseline's cost", "autoseq's cost", "Speed-up", "Target"],
-            row(
-                "Search and re-ranking",
-                "a pass for each beam and step (extrapolated)",
-                authors,
-                search,
-                "40x",
-            ),
-            row(
-                "Search and re-ranking",
-                "batched and cached",
-                competent,
-                search,
-                "2x, half the memory",
-                f", {memory:.0%} of the memory, {phrases} phrases",
-            ),
-            row("A whole fit", f"{RECIPE_STEPS:,} full steps (extrapolated)", recipe, fit, "200x"),
-            row("A `thorough` fit", "the same", recipe, thorough, "100x"),
-            near_floor,
-            many_class_row("Prediction, 77 classes: labels", label_many),
-            many_class_row("Prediction, 77 classes: probabilities", predict_many),
-        ]
-    )
-    print(f"\n{environment()}")
+    search, competent = run("search", fast_search), run("competent-search", competent_search)
+    authors = run("authors-search", authors_search, competent["live"])
+    fit = run("fit", fast_fit, "balanced", work / "model")
+    recipe = run("plain-fit", plain_fit, fit["phrases"])
+    predict = run("predict", fast_predict, work / "model")
+    per_class = run("plain-predict", plain_predict, work / "model")
+    rows = [
+        ("Search", "A pass for each beam and step, extrapolated", authors, search),
+        ("Search", "Batched and cached", competent, search),
+        ("A whole fit", f"{RECIPE_STEPS:,} full steps, extrapolated", recipe, fit),
+        ("Prediction", "The decoder for each class", per_class, predict),
+    ]
+    table = [["Work", "Baseline", "Its cost", "autoseq's cost", "Times as quick"]]
+    for title, baseline, theirs, ours in rows:
+        ratio = f"{theirs['seconds'] / ours['seconds']:,.1f}"
+        table.append([title, baseline, cost(theirs), cost(ours), ratio])
+    print_markdown(table)
+    print(f"\nThe same phrases: {search['phrases'] == competent['phrases']}.")
+    print(f"The same labels: {predict['labels'] == per_class['labels']}.\n{environment()}")
 
 
 if __name__ == "__main__":

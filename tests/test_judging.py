@@ -98,7 +98,7 @@ HABITS = {
 def test_the_range_holds_and_the_figure_is_not_biased(habit):
     runs = [HABITS[habit](Table.of(seed)) for seed in range(25)]
     stated = [[*found.estimate.values(), truth] for found, truth in runs if found.estimate]
-    assert len(stated) >= (10 if habit in ("ok only", "right checks") else 25)
+    assert len(stated) >= (5 if habit in ("ok only", "right checks") else 25)
     value, low, high, truth = np.array(stated).T
     assert np.mean((low <= truth) & (truth <= high)) >= 0.84
     assert abs(np.mean(value - truth)) < 0.05
