@@ -29,6 +29,8 @@ USUAL_MARGIN = 1.25
 # A row belongs to a kind if it is closer to it than to anything known, by more than all but this
 # share of the batch's ordinary rows are.
 STRAYS = 0.02
+# A group is known if its share of the labelled rows is this part of its share of the batch.
+LABELLED_PART = 0.3
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,14 @@ class NewKinds:
         return np.where(is_inside.any(1), np.where(is_inside, similarity, -1).argmax(1), -1)
 
 
-def find_new_kinds(reference: Reference, batch: np.ndarray) -> NewKinds | None:
-    """Return the groups that have no class among these sentence vectors, in random order."""
+def find_new_kinds(
+    reference: Reference, batch: np.ndarray, labelled: np.ndarray | None = None
+) -> NewKinds | None:
+    """Return the groups that have no class among these sentence vectors, in random order.
+
+    A class such as "urgent" spans many subjects, which its centres blur. So where the `labelled`
+    rows' vectors are at hand, a group that has its share of those is not new.
+    """
     points = reference.centred(batch)
     # The reference counts near copies once, so a known template would look like a new kind.
     fit, left = reference.fit(points), distinct_rows(batch)
@@ -70,8 +78,11 @@ def find_new_kinds(reference: Reference, batch: np.ndarray) -> NewKinds | None:
             if len(members) < LEAST_MEMBERS:
                 break
         else:
-            kinds.append(kind)
-            margins.append(margin)
+            found = NewKinds(reference, kind[None], np.array([margin]))
+            covered = 0 if labelled is None else np.mean(found.of(labelled) >= 0)
+            if covered < LABELLED_PART * len(members) / len(batch):
+                kinds.append(kind)
+                margins.append(margin)
         left = np.setdiff1d(left, np.concatenate([members, tested[rows]]))
     return NewKinds(reference, np.array(kinds), np.array(margins)) if kinds else None
 

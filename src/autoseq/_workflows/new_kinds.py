@@ -23,6 +23,7 @@ from autoseq._model.backbone import (
 )
 from autoseq._model.model import CHUNK_ROWS, Model
 from autoseq._model.pieces import MOST_BYTES, Pieces
+from autoseq._model.row_vectors import row_vectors
 from autoseq._trust.new_kinds import LEAST_MEMBERS, NewKinds, find_new_kinds
 
 # A larger table is sampled, and one of long texts gives fewer rows.
@@ -75,6 +76,9 @@ def notice_new_kinds(model: Model, texts: Iterable[Text], progress: Progress) ->
     with progress.stage("Looking for new kinds of row", len(distinct)) as advance:
         vectors = _vectors(model, distinct, advance)
         kinds = find_new_kinds(model.reference, vectors)
+        # The labelled rows may have to be read, so only a finding is worth comparing with them.
+        if kinds and (labelled := row_vectors(model)):
+            kinds = find_new_kinds(model.reference, vectors, labelled.vectors.astype(np.float32))
     if kinds is None:
         return None
     groups, weights = kinds.of(vectors), [repeats[text] for text in distinct]

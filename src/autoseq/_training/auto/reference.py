@@ -37,7 +37,7 @@ def reference(job: Job, read: ReadRows, pool_logits: np.ndarray) -> Reference | 
     # A kind that the labels miss is left out, so that it is still new when it comes again.
     is_covered = class_sizes(job).min() >= job.recipe.rows_to_compare
     labels_alone = Reference.of(lead, labelled, pool[:0], guesses[:0]) if is_covered else None
-    if labels_alone and (kinds := find_new_kinds(labels_alone, pool)):
+    if labels_alone and (kinds := find_new_kinds(labels_alone, pool, labelled.vectors)):
         is_known = kinds.of(pool) < 0
         pool, guesses = pool[is_known], guesses[is_known]
     found = Reference.of(lead, labelled, pool, guesses)

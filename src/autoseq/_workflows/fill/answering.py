@@ -1,7 +1,6 @@
 """Fit a model, and answer a table's blank rows with it. A killed run resumes."""
 
 import hashlib
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -106,8 +105,10 @@ def _guesses(predictions: Predictions, review: Review, other: Label | None) -> I
 def _forecast(job: Job, model: Model, rows: int) -> None:
     if not model.rows_per_second or not rows:
         return
-    minutes = math.ceil(max(0, rows - model.summary.pool_rows) / model.rows_per_second / 60)
-    duration = f"{minutes / 60:.1f} hours" if minutes > 90 else counted(max(1, minutes), "minute")
+    minutes = round(max(0, rows - model.summary.pool_rows) / model.rows_per_second / 60)
+    if not minutes:
+        return
+    duration = f"{minutes / 60:.1f} hours" if minutes > 90 else counted(minutes, "minute")
     job.progress.note(
         f"Filling {counted(rows, 'row')} will take about {duration}. "
         "If it is stopped, the next fill reuses the work done so far."
