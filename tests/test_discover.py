@@ -15,12 +15,14 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 import autoseq
 from autoseq import AutoSeqClassifier, AutoSeqError, AutoSeqWarning
+from autoseq._core.progress import Progress
 from autoseq._data.codebook import read_codebook
 from autoseq._model.backbone import unit_length
 from autoseq._model.centres import Groups
 from autoseq._model.reference import Reference
 from autoseq._training.auto import subject
 from autoseq._trust.new_kinds import find_new_kinds
+from autoseq._workflows import new_kinds
 from autoseq._workflows.discover import proposals
 from autoseq._workflows.discover.grouping import find_groups, silhouette
 from autoseq._workflows.discover.naming import name_groups
@@ -325,6 +327,21 @@ def test_predict_accepts_no_new_kind_and_changes_no_answer(
     assert [float(row["confidence"]) for row in rows[:30]] == pytest.approx(alone, abs=1e-5)
     with pytest.warns(AutoSeqWarning, match="a new kind"):
         assert model.accept(texts, 0.8).tolist() == [row["accepted"] == "true" for row in rows]
+
+
+def test_a_long_table_is_screened_for_its_new_kind_and_few_rows_are_read(
+    known, texts_read, monkeypatch
+):
+    texts = [(text,) for text in tickets(3, **USUAL, invoice=40)[0]]
+    noticed = new_kinds.notice_new_kinds(autoseq.load(known)._model, texts, Progress())
+    every = np.ones(len(texts), dtype=bool)
+    wanted = noticed.contains(texts, every)
+    monkeypatch.setattr(new_kinds, "SCREENED_ROWS", 100)
+    texts_read["sentence"].clear()
+    found = noticed.contains(texts, every)
+    assert not (found & ~wanted).any()
+    assert found.sum() >= 0.9 * wanted.sum() >= 30
+    assert len(texts_read["sentence"]) < len(texts) / 2
 
 
 @pytest.mark.usefixtures("only_the_batch_decides")

@@ -46,9 +46,12 @@ class NewKinds:
     def of(self, vectors: np.ndarray) -> np.ndarray:
         """Return each row's kind, or -1."""
         points = self.reference.centred(vectors)
-        similarity = points @ self.kinds.T
-        is_inside = similarity - self.reference.fit(points)[:, None] > self.margins
+        similarity, is_inside = points @ self.kinds.T, self.depths(points) > 0
         return np.where(is_inside.any(1), np.where(is_inside, similarity, -1).argmax(1), -1)
+
+    def depths(self, points: np.ndarray) -> np.ndarray:
+        """[rows, kinds]: how far inside each kind these centred points lie."""
+        return points @ self.kinds.T - self.reference.fit(points)[:, None] - self.margins
 
 
 def find_new_kinds(

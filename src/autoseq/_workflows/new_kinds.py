@@ -1,8 +1,9 @@
 """Notice the rows of a table that are of a kind that the model has no class for."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from autoseq._core.errors import option, warn
 from autoseq._core.progress import Progress, ProgressCallback, ignore, rescaled
 from autoseq._data.examples import Text
 from autoseq._data.sampling import sample
+from autoseq._learning.ridge import Ridge
 from autoseq._model.backbone import (
     UNREADABLE,
     Backbone,
@@ -21,13 +23,20 @@ from autoseq._model.backbone import (
     Started,
     unit_length,
 )
+from autoseq._model.heads import Linear
 from autoseq._model.model import CHUNK_ROWS, Model
 from autoseq._model.pieces import MOST_BYTES, Pieces
 from autoseq._model.row_vectors import row_vectors
+from autoseq._model.words import hashed_words
 from autoseq._trust.new_kinds import LEAST_MEMBERS, NewKinds, find_new_kinds
 
 # A larger table is sampled, and one of long texts gives fewer rows.
 SAMPLED_ROWS, SAMPLED_BYTES, LEAST_SAMPLED_ROWS = 1500, 500_000, 200
+# Reading every row of a longer table would undo the cascade's gain. So cheap features first rule
+# out most rows. Each also misses this share of the new kinds' rows, mostly the borderline ones.
+SCREENED_ROWS, MISSED = 3000, 0.04
+
+CheapFeatures = Callable[[Sequence[Text]], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -45,8 +54,29 @@ class Noticed:
         found, rows = np.zeros(len(texts), dtype=bool), np.flatnonzero(among)
         for start in range(0, len(rows), CHUNK_ROWS):
             chunk = rows[start : start + CHUNK_ROWS]
-            found[chunk] = self.kinds.of(_vectors(self.model, [texts[row] for row in chunk])) >= 0
+            for features, screen in self._screens if len(texts) > SCREENED_ROWS else ():
+                if len(chunk):
+                    chunk = chunk[screen(features([texts[row] for row in chunk]))[:, 0] >= 0]
+            if len(chunk):
+                vectors = _vectors(self.model, [texts[row] for row in chunk])
+                found[chunk] = self.kinds.of(vectors) >= 0
         return found
+
+    @cached_property
+    def _screens(self) -> list[tuple[CheapFeatures, Linear]]:
+        """Heads whose output is under zero for a row that is plainly of no new kind."""
+        encoder, screens = sentence_encoder(self.model), []
+        cheap: list[CheapFeatures] = [hashed_words]
+        if early := encoder.early_features:
+            cheap.append(lambda texts: encoder.start(texts, ignore).features[early[0]])
+        depths = self.kinds.depths(self.vectors).max(1, keepdims=True)
+        for features in cheap:
+            ridge = Ridge({"": features(self.texts)})
+            ridge.choose_penalty(depths)
+            floor = np.quantile(ridge.left_out(depths)[self.groups >= 0], MISSED)
+            (head,) = ridge.fit(depths).values()
+            screens.append((features, Linear(head.weight, head.bias - floor)))
+        return screens
 
     def in_words(self) -> str:
         count, share = len(self.shares), max(0.01, self.shares.sum())
