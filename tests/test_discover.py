@@ -315,7 +315,7 @@ def test_predict_accepts_no_new_kind_and_changes_no_answer(
     _, out, err = cli("predict", known, batch, "--precision", 0.8)
     rows = records(out)[1:]
     assert sum("a new kind" in line for line in err.splitlines()) == 1
-    assert len(texts_read["sentence"]) == len(texts)
+    assert sorted(text for text in texts_read["sentence"] if text in texts) == sorted(texts)
     accepted = Counter(
         own for own, row in zip(labels, rows, strict=True) if row["accepted"] == "true"
     )

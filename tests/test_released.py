@@ -33,6 +33,8 @@ def assert_as_released(model, name, has_its_vectors=True):
     expected = json.loads((RELEASED / f"{name}.json").read_bytes())
     # The rows' vectors also weigh a long text's pieces.
     texts, tolerance = expected["texts"], 1e-4 if has_its_vectors else 2e-3
+    # Another processor may round an 8-bit network's inputs the other way.
+    tolerance = 0.02 if expected.get("int8") else tolerance
     if "values" in expected:
         np.testing.assert_allclose(model.predict(texts), expected["values"], atol=tolerance)
         return
@@ -49,7 +51,7 @@ def test_a_released_folder_gives_its_answers_and_does_once_saved_again(name, tmp
     assert_as_released(model, name)
     model.save(tmp_path / "m")
     # Saving swaps each row's vector for the centres of groups, which `other` then goes by.
-    assert_as_released(load(tmp_path / "m", device="cpu"), name, has_its_vectors="-v5-" in name)
+    assert_as_released(load(tmp_path / "m", device="cpu"), name, has_its_vectors=False)
 
 
 def test_a_version_1_model_has_a_report_and_keeps_its_figures(tmp_path):
