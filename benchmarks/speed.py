@@ -30,7 +30,10 @@ def prompt_for(model: str) -> Prompt:
 
 def by_class(split: Split) -> list[list[tuple[str, ...]]]:
     rows = list(zip(split.train.texts, split.train.labels, strict=True))
-    return [[text for text, own in rows if own == name] for name in sorted(set(split.train.labels))]
+    return [
+        [text for text, of_class in rows if of_class == name]
+        for name in sorted(set(split.train.labels))
+    ]
 
 
 def fast_search(split: Split, device: str) -> Result:
@@ -42,8 +45,8 @@ def fast_search(split: Split, device: str) -> Result:
         found = CandidateSearch(network, prompt, by_class(split), SearchPlan(WIDTH), 0).run(
             Progress()
         )
-    ranked = [sorted(own, key=lambda item: -item.contrastive) for own in found]
-    return result | {"phrases": [[item.phrase.text for item in own] for own in ranked]}
+    ranked = [sorted(of_class, key=lambda item: -item.contrastive) for of_class in found]
+    return result | {"phrases": [[item.phrase.text for item in of_class] for of_class in ranked]}
 
 
 @torch.no_grad()
@@ -54,12 +57,12 @@ def competent_search(split: Split, device: str) -> Result:
         for rows, others in (groups, groups[::-1]):
             found, counts = plain.beam_search(model, prompt, rows, WIDTH)
             targets = [(*prompt.opening, *tokens[:-1], prompt.ending) for _, tokens in found]
-            own = torch.tensor([score / len(rows) for score, _ in found])
+            of_class = torch.tensor([score / len(rows) for score, _ in found])
             if again := [n for n, (_, tokens) in enumerate(found) if tokens[-1] != prompt.ending]:
-                own[again] = plain.target_scores(
+                of_class[again] = plain.target_scores(
                     model, rows, [targets[n] for n in again], True
                 ).mean(0)
-            contrast = own - plain.target_scores(model, others, targets, True).mean(0)
+            contrast = of_class - plain.target_scores(model, others, targets, True).mean(0)
             order = contrast.argsort(descending=True).tolist()
             phrases.append([prompt.vocabulary.decode(found[n][1][:-1]) for n in order])
             live.append(counts)

@@ -30,8 +30,12 @@ def quantise(file: Path) -> None:
     uses = Counter(name for node in graph.node for name in node.input)
     nodes, rounded, constants = [], set[str](), dict(_CONSTANTS)
     for node in graph.node:
-        own = [name for name in node.input if name in weights and uses[name] == 1]
-        if node.op_type == "Gather" and node.input[0] in own and _is_large(weights[node.input[0]]):
+        unshared = [name for name in node.input if name in weights and uses[name] == 1]
+        if (
+            node.op_type == "Gather"
+            and node.input[0] in unshared
+            and _is_large(weights[node.input[0]])
+        ):
             name = node.input[0]
             steps, constants[f"{name}.scales"] = _rounded_table(
                 numpy_helper.to_array(weights[name])
@@ -39,7 +43,7 @@ def quantise(file: Path) -> None:
             weights[name].CopyFrom(numpy_helper.from_array(steps, name))
             nodes += _look_up(name, node.input[1], node.output[0])
             continue
-        if not (_is_linear_map(node) and node.input[1] in own):
+        if not (_is_linear_map(node) and node.input[1] in unshared):
             nodes.append(node)
             continue
         (inputs, name), (outputs,) = node.input, node.output

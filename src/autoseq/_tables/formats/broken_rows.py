@@ -61,7 +61,8 @@ class Body:
 
     def _is_pushed(self, cell: str, column: int) -> bool:
         usual, before = self._profiles[column], self._profiles[:column]
-        if usual.holds(cell) or (usual.values and not usual.is_category and usual.admits(cell)):
+        is_a_new_value = usual.values and not usual.is_category and usual.admits(cell)
+        if usual.holds(cell) or is_a_new_value:
             return False
         return any(not (profile.is_coded or profile.is_category) for profile in before)
 

@@ -30,10 +30,6 @@ class Lesson:
     # The class shares that the estimate assumes.
     class_shares: list[float]
 
-    @property
-    def judged(self) -> HeldOut:
-        return self.held_out
-
     def predict(self, features: RowFeatures) -> Predictions:
         logits = np.tile(self.learnt.log_prior, (row_count(features), 1))
         for head in self.heads.values():

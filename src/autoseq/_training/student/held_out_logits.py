@@ -18,15 +18,15 @@ CANDIDATES = 10
 
 def students_held_out(held: HeldOut, teacher: Predictions, student: Predictions) -> HeldOut:
     rng, task = np.random.default_rng(0), teacher.task
-    own, departures = Predictions.of(task, held.logits), student.logits - teacher.logits
+    held_answers, departures = Predictions.of(task, held.logits), student.logits - teacher.logits
     # Among rival classes, what carries over is how the first and the second are moved.
     by_rank = task.one_label
-    points, theirs = own.probabilities, teacher.probabilities
+    points, theirs = held_answers.probabilities, teacher.probabilities
     if by_rank:
         departures = np.take_along_axis(departures, teacher.ranked(len(task.classes)), 1)
         points, theirs = points.max(1, keepdims=True), theirs.max(1, keepdims=True)
     logits = held.logits.copy()
-    for row, ranked in enumerate(own.ranked(len(task.classes))):
+    for row, ranked in enumerate(held_answers.ranked(len(task.classes))):
         nearest = np.argsort(np.abs(theirs - points[row]).sum(1))[:CANDIDATES]
         logits[row, ranked if by_rank else slice(None)] += departures[rng.choice(nearest)]
     return replace(held, logits=logits)

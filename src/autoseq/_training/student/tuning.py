@@ -43,7 +43,7 @@ def tune(
         for array in (start.weight / HEAD_SCALE, start.bias)
     )
     layers = [
-        own.requires_grad_() for n, own in network.weights.items() if n.startswith("encoder.")
+        layer.requires_grad_() for n, layer in network.weights.items() if n.startswith("encoder.")
     ]
     groups = [{"params": layers, "lr": ENCODER_RATE}, {"params": [weight, bias], "lr": HEAD_RATE}]
     optimiser = torch.optim.AdamW(groups, weight_decay=0.0, fused=True)
