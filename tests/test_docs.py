@@ -69,8 +69,22 @@ def test_the_examples_run(page, run_page, saved, table):
         table(name, text=texts, label=labels)
     if page.name == "count.md":
         table("new.csv", text=texts, created=[f"2024-0{1 + row % 3}-15" for row in range(8)])
+    some = [*labels[:6], None, None]
+    table("hinted.csv", text=texts, label=some, llm=labels[::-1])
+    table("week1.xlsx", Ticket=range(8), Message=texts, Topic=some, Urgency=[*some[3::-1] * 2])
+    table("week2.xlsx", Ticket=range(4, 9), Message=[*texts[4:], "a good film"])
+    if page.name == "survey.md":
+        answers, codes = rows_of(["good", "bad"], 80)
+        codes = [f"{code}; film" for code in codes[:20]] + [None] * 140
+        table(
+            "survey.xlsx",
+            answer=answers,
+            codes=codes,
+            region=["N", "S"] * 80,
+            weight=[1, 2, 3, 4] * 40,
+        )
     table("topics.csv", text=texts, label=[f"{label}; film" for label in labels])
-    table("half-labelled.xlsx", text=texts, label=[*labels[:6], None, None])
+    table("half-labelled.xlsx", text=texts, label=some)
     run_page(page)
 
 
