@@ -15,7 +15,9 @@ from typing import Any
 
 import numpy as np
 
+from autoseq._model.centres import Groups
 from autoseq._model.metrics import f1_scores
+from autoseq._model.novelty import NoveltyDetector
 from autoseq._trust.judging import Blanks, judge
 from autoseq._trust.review import review_of
 from habits import HABITS, Fill, Sheet
@@ -31,10 +33,20 @@ TASKS = (
 SEEDS, PRECISION = range(100, 110), 0.9
 
 
+def unfamiliar_share(task: StoredTask, fill: Fill) -> float:
+    """Of the blank rows, by the novelty detector that a whole fit would have."""
+    vectors = next(found for key, found in task.features.items() if key[1] == "sentence")
+    labelled = vectors[fill.rows]
+    groups = Groups.of(labelled, np.array(fill.examples.labels))
+    novelty = NoveltyDetector.fitting("", "", groups, labelled, np.arange(len(labelled)))
+    return float(np.mean(novelty.margins(vectors[fill.blank], {}) < 0)) if novelty else 0.0
+
+
 def outcome(task: StoredTask, fill: Fill) -> Result:
     lesson, predictions = fill.lesson, fill.predictions
     kind, shares, rows = lesson.learnt.task, lesson.class_shares, len(fill.examples)
-    blanks = Blanks([task.texts[row] for row in fill.blank], predictions.logits)
+    texts = [task.texts[row] for row in fill.blank]
+    blanks = Blanks(texts, predictions.logits, unfamiliar=unfamiliar_share(task, fill))
     found = judge(kind, lesson.held_out, fill.examples, shares, blanks)
     summary = SimpleNamespace(class_shares=shares, training_rows=rows, basis=found.basis)
     model: Any = SimpleNamespace(

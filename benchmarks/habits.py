@@ -35,6 +35,7 @@ class Labelled:
 
 @dataclass(frozen=True)
 class Fill:
+    rows: list[int]
     examples: Examples
     lesson: Lesson
     blank: list[int]
@@ -74,7 +75,7 @@ class Sheet:
         predictions = lesson.predict(task.read(blank))
         answers = zip(predictions.answers(), blank, strict=True)
         right = np.array([_same(answer, task.labels[row]) for answer, row in answers])
-        return Fill(examples, lesson, blank, predictions, right)
+        return Fill(rows, examples, lesson, blank, predictions, right)
 
     @cached_property
     def start(self) -> list[int]:

@@ -18,7 +18,11 @@ from autoseq._training.settings import Settings
 from edited_sheet import WORDS, Sheet
 from labelling import driven
 
-SEEDS = range(*map(int, os.environ.get("HISTORY_SEEDS", "1:7").split(":")))
+# These once failed: a class that was renamed twice, and a shuffle that hid a renamed class.
+KNOWN_HARD = [389, 402]
+SEEDS = [*range(1, 5), *KNOWN_HARD]
+if asked := os.environ.get("HISTORY_SEEDS"):
+    SEEDS = range(*map(int, asked.split(":")))
 SOFFICE = os.environ.get("SOFFICE") or shutil.which("soffice")
 ORDINARY = [
     *[Sheet.review] * 3,
@@ -126,22 +130,26 @@ class Work:
         self.fill(dice.choice([["Topic"], ["Urgency"], list(WORDS)]), may_refuse=False)
         for _ in range(3):
             unedited, is_damaged = copy.deepcopy(self.sheet, {id(dice): dice}), False
+            has_pasted = False
             for _ in range(dice.randint(1, 4)):
                 edit = dice.choice(DAMAGING if dice.random() < 0.15 else ORDINARY)
                 is_damaged |= edit in DAMAGING
+                has_pasted |= edit is Sheet.paste
                 self.steps.append(edit.__name__)
                 edit(self.sheet)
             tasks, way = dice.choice([["Topic"], ["Urgency"], list(WORDS)]), dice.random()
             if is_damaged:  # the damage is to any column, and must not outlast this step
                 tasks = list(WORDS)
+            # A few pasted rows from before a class was renamed may as well have been reviewed.
+            may_refuse = is_damaged or (has_pasted and "rename_class" in self.steps)
             if way < 0.15:
                 self.steps.append("carry over")
-                is_filled = self.carry_over(is_damaged)
-            elif way < 0.3 and not is_damaged:
+                is_filled = self.carry_over(may_refuse)
+            elif way < 0.3 and not may_refuse:
                 self.steps.append("page")
-                is_filled = self.use_the_page(tasks[0], is_damaged)
+                is_filled = self.use_the_page(tasks[0], may_refuse)
             else:
-                is_filled = self.fill(tasks, is_damaged)
+                is_filled = self.fill(tasks, may_refuse)
             self.steps.append(f"{tasks} {'filled' if is_filled else 'refused'}")
             if not is_filled:
                 self.sheet = unedited

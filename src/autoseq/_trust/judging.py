@@ -29,6 +29,12 @@ ENOUGH_CHECKS, LEAST_CHECKS = 20, 10
 MOST_GROWTH = 0.1
 # Reviewed rows were chosen for being right if their loss is under this share of the given rows'.
 ECHO_LOSS = 0.75
+# So were those whose mean loss is under this, at which hardly any is wrong.
+SURE_LOSS = 0.1
+# With this many labels, the estimated class shares count half in the weights.
+ROWS_FOR_SHARES = 150
+# About one typical row in twenty is unfamiliar. Past this share, the labels miss part of the table.
+MOST_UNFAMILIAR = 0.25
 # The labelled rows are compared with a sample of the blank ones, if there are at least a few.
 MOST_BLANKS, LEAST_BLANKS = 1000, 10
 
@@ -41,6 +47,8 @@ class Blanks:
     logits: np.ndarray  # [rows, classes]
     # How many there are in all, if these are a random sample of them.
     total: int | None = None
+    # The share of them that are unlike every training row, where that is known.
+    unfamiliar: float = 0.0
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -154,7 +162,8 @@ class _Panel:
         if not max(LEAST_CHECKS, given.sum()) < picked.sum() or not given.any():
             return False
         losses = self.task.losses(self.held.logits, self.held.targets)
-        return bool(losses[picked].mean() < ECHO_LOSS * losses[given].mean())
+        most = max(ECHO_LOSS * losses[given].mean(), SURE_LOSS * self.task.one_label)
+        return bool(losses[picked].mean() < most)
 
     def _on_checks(self, checks: np.ndarray, picked: np.ndarray) -> tuple[np.ndarray, Basis]:
         sample, reviewed_since, blank_rows = self.sample, 1.0, self._blank_rows
@@ -177,10 +186,14 @@ class _Panel:
         if self.blanks is None or len(self.blanks) < LEAST_BLANKS:
             weights[standing] = task.share_weights(held, self.shares)
             return _less_picked(weights, picked, self._blank_rows)
+        if self.blanks.unfamiliar > MOST_UNFAMILIAR:
+            return None
         texts, (others, logits) = self._texts(held.rows), self._blank_at_the_start(picked)
         spelt, others_spelt = likeness.spellings(texts), likeness.spellings(others)
-        # Not the model's own class shares: they favour the classes that it gets right.
         votes = likeness.near_copy_votes(spelt, others_spelt)
+        # With few labels, the model's class shares favour the classes that it gets right.
+        trust = 1 / (1 + (ROWS_FOR_SHARES / votes.sum()) ** 2)
+        votes = votes * (task.share_weights(held, self.shares, votes) / votes) ** trust
         probabilities, blank = task.probabilities(held.logits), task.probabilities(logits)
         weights[standing] = tilted = matched(task, probabilities, votes, blank)
         errors, size = likeness.mean_gap(spelt, tilted, others_spelt)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from autoseq._data.history.entries import Entry
 from autoseq._data.history.questions import SETTLEMENT, Questions
+from autoseq._data.history.tokens import Answer
 
 # A move of the label column alone leaves every token in place, and shows only by its pattern.
 _LONGEST_SHIFT = 5
@@ -77,8 +78,15 @@ def _shifted(entries: Sequence[Entry], changes: int) -> list[Entry]:
 
 
 def _are_shuffled(changed: Sequence[Entry], span: Sequence[Entry]) -> bool:
-    lost = Counter(name for e in changed for name in (e.expected or set()) - (e.answer or set()))
-    gained = Counter(name for e in changed for name in (e.answer or set()) - (e.expected or set()))
+    before = {name for entry in span for name in entry.expected or ()}
+    lasting = before & {name for entry in span for name in entry.answer or ()}
+
+    def traded(answer: Answer | None, other: Answer | None) -> list[str]:
+        """A shuffle hides a renamed class, so names that came or went all count as one."""
+        return [n if n in lasting else "" for n in (answer or set()) - (other or set())]
+
+    lost = Counter(name for e in changed for name in traded(e.expected, e.answer))
+    gained = Counter(name for e in changed for name in traded(e.answer, e.expected))
     if (lost & gained).total() < _SHARE_TRADED * max(lost.total(), gained.total()):
         return False
     if sum(entry.was_a_persons for entry in changed) >= _FEWEST_SHUFFLED_PEOPLES:

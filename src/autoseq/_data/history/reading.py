@@ -109,6 +109,8 @@ def _refuse_edited_predictions(
 ) -> None:
     """A correction in the prediction column leaves the wrong guess in the label column."""
     edited = [e for e in guesses if not e.is_settled and _has_another_prediction(e, renames)]
+    renamed_apart = _renamed_apart(guesses, renames)
+    edited = [e for e in edited if e.token and (e.token.run, e.token.answer) not in renamed_apart]
     if edited and not _have_predictions_moved(entries, renames):
         raise ask.about(
             (entry.number for entry in edited),
@@ -116,6 +118,15 @@ def _refuse_edited_predictions(
             "If you corrected the prediction column, copy each correction to the label column.",
             SETTLEMENT,
         )
+
+
+def _renamed_apart(guesses: Sequence[Entry], renames: Renames) -> set[tuple[str, Answer]]:
+    """Renamed answers whose predictions all have one name, as when a class was renamed twice."""
+    spellings: dict[tuple[str, Answer], set[str]] = defaultdict(set)
+    for entry in guesses if renames else ():
+        if (token := entry.token) and entry.expected != token.answer:
+            spellings[token.run, token.answer].add(folded(entry.prediction))
+    return {answer for answer, found in spellings.items() if len(found) == 1}
 
 
 def _has_another_prediction(entry: Entry, renames: Renames) -> bool:

@@ -89,9 +89,12 @@ class Task(ABC):
         """The rows' own weights. Rows that were never judged go by these class shares."""
         return held.weights if len(held.weights) else self.share_weights(held, shares)
 
-    def share_weights(self, held: HeldOut, shares: Sequence[float]) -> np.ndarray:
+    def share_weights(
+        self, held: HeldOut, shares: Sequence[float], votes: np.ndarray | None = None
+    ) -> np.ndarray:
         """Weights that sum to one, under which the rows have these shares, if each has a class."""
-        return np.ones(len(held)) / len(held)
+        votes = np.ones(len(held)) if votes is None else votes
+        return votes / votes.sum()
 
     def labelled_shares(self, targets: np.ndarray) -> np.ndarray:
         """[classes]: how common each class is among these rows. No share is zero."""

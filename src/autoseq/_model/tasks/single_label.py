@@ -51,8 +51,10 @@ class SingleLabel(Task):
         found = blank_rows_share(hits, np.ones(len(held)), held.weights, row_worth, basis)
         return rounded("accuracy", *found)
 
-    def share_weights(self, held: HeldOut, shares: Sequence[float]) -> np.ndarray:
-        return row_weights(held.labels, shares)
+    def share_weights(
+        self, held: HeldOut, shares: Sequence[float], votes: np.ndarray | None = None
+    ) -> np.ndarray:
+        return row_weights(held.labels, shares, votes)
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:

@@ -41,9 +41,17 @@ def fit_frozen(job: Job, plan: Plan) -> Model:
         cascade=cascade,
         rows_per_second=_speed(read, cascade, tuned),
     )
-    model = judged(model, job.rows, Blanks(pool_texts, pool_logits))
+    blanks = Blanks(pool_texts, pool_logits, unfamiliar=_unfamiliar_share(model, read))
+    model = judged(model, job.rows, blanks)
     model = with_weighed_hint(model, job, hint)
     return _with_tuned(model, tuned) if tuned else model
+
+
+def _unfamiliar_share(model: Model, read: ReadRows) -> float:
+    if model.novelty is None or not read.pool_texts:
+        return 0.0
+    vectors = read.pool[model.novelty.backbone, model.novelty.feature]
+    return float(np.mean(model.novelty.margins(vectors, model.heads) < 0))
 
 
 def _model_of(job: Job, read: ReadRows, lesson: Lesson) -> Model:

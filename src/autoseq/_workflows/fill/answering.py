@@ -89,7 +89,8 @@ def _blanks(rows: Sequence[Text], texts: Sequence[Text], predictions: Prediction
     place_of = {text: place for place, text in enumerate(texts)}
     places = np.array([place_of[text] for text in rows], dtype=int)
     places = places[~predictions.unreadable[places]]
-    return Blanks([texts[place] for place in places], predictions.logits[places])
+    unfamiliar = float(predictions.unfamiliar[places].sum() / max(1, len(places)))
+    return Blanks([texts[p] for p in places], predictions.logits[places], unfamiliar=unfamiliar)
 
 
 def _guesses(predictions: Predictions, review: Review, other: Label | None) -> Iterator[Guess]:
