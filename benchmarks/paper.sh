@@ -35,6 +35,8 @@ grid "Re-ranking, selection, words and fine-tuning, on the tasks that t5-base ha
     --task cr --task mpqa --task subj --task trec --split 13 --split 21 --method autoseq \
     --method autoseq-no-reranking --method autoseq-no-selection --method autoword --method finetune
 
+grid "The other baselines" --dev --task cr --split 13 --method={manual,adapter,prompt-tuning,pet}
+
 grid "Table 1, on five splits" --paper --task cr --task subj --task trec --task snli \
     --method autoseq:thorough
 

@@ -24,6 +24,7 @@ RIVALS = {
     "autoseq-no-reranking": "No re-ranking",
     "autoseq-no-selection": "The top mapping alone",
 }
+BASELINES = "manual", "adapter", "prompt-tuning", "pet"
 METRICS = {"matthews": "Matthews", "macro_f1": "Macro-F1", "token_f1": "Token F1"}
 
 Measured = dict[str, Any]
@@ -32,11 +33,10 @@ Table = list[list[str]]
 
 @cache
 def _records() -> list[dict[str, Any]]:
-    """The runs of the latest version that has any."""
+    """The latest version's first."""
     records = [json.loads(file.read_bytes()) for file in sorted(RESULTS.glob("*.json"))]
-    ours = [record for record in records if record["run"]["options"].get("model") == MODEL]
-    latest = max((record["run"]["options"]["version"] for record in ours), key=Version)
-    return [record for record in ours if record["run"]["options"]["version"] == latest]
+    ours = [record for record in records if "version" in record["run"]["options"]]
+    return sorted(ours, key=lambda r: Version(r["run"]["options"]["version"]), reverse=True)
 
 
 def measured(
@@ -44,6 +44,8 @@ def measured(
 ) -> Measured | None:
     """A stored run. It has the preset `balanced` and dev rows unless told otherwise."""
     wanted = {"preset": "balanced", "dev": True, "hide_names": False, "model": MODEL} | options
+    if method == "pet":  # which keeps roberta-base
+        del wanted["model"]
     for record in _records():
         run = record["run"]
         given = {key: value for key, value in run["options"].items() if value is not None}
@@ -78,7 +80,7 @@ def worked_example() -> Table:
 
 
 def table_1() -> Table:
-    rows, scores = [["Task", "Metric", "`balanced`", "Paper", "Lead", "Fit, in seconds"]], []
+    rows, scores = [["Task", "Metric", "`balanced`", "Paper", "Lead"]], []
     for name, task in paper_tasks().items():
         if run := measured(name):
             theirs = published()[name]["autoseq"]
@@ -86,10 +88,10 @@ def table_1() -> Table:
             scores.append((ours, their_mean))
             metric = METRICS.get(task.metric, task.metric.capitalize())
             figures = f"{ours:.1f}", theirs, f"{ours - their_mean:+.1f}"
-            rows.append([title_of(name), metric, *figures, f"{run['fit_cpu_seconds']:.0f}"])
+            rows.append([title_of(name), metric, *figures])
     ours, theirs = map(mean, zip(*scores, strict=True))
     means = f"{ours:.1f}", f"{theirs:.1f}", f"{ours - theirs:+.1f}"
-    return [*rows, [f"Mean of {len(scores)}†", "", *means, ""]]
+    return [*rows, [f"Mean of {len(scores)}†", "", *means]]
 
 
 def claim_scores(method: str) -> np.ndarray:
@@ -116,6 +118,13 @@ def claims() -> Table:
     return rows
 
 
+def baselines() -> Table:
+    rows = [["Method", "CR, split 13", "Paper"]]
+    for method in BASELINES:
+        rows.append([f"`{method}`", f"{score('cr', method=method):.1f}", published()["cr"][method]])
+    return rows
+
+
 def seeds() -> Table:
     rows = [["Task", *(f"Seed {seed}" for seed in SEEDS), "Best less worst"]]
     for task in ("mr", "trec"):
@@ -129,6 +138,7 @@ TABLES: dict[str, Callable[[], Table]] = {
     "The worked example": worked_example,
     "Table 1": table_1,
     "The claims": claims,
+    "The baselines": baselines,
     "Three seeds, with no dev file": seeds,
 }
 
