@@ -66,19 +66,6 @@ def title_of(task: str) -> str:
     return paper_tasks()[task].title + ("" if task in UNSEEN else "†")
 
 
-def phrases(run: Measured) -> str:
-    return ", ".join(f'"{phrase}"' for phrase in run["phrases"].values())
-
-
-def worked_example() -> Table:
-    runs = {
-        "The 31 above": measured("cr", dev=False, seed=0),
-        "The same, and 32 dev rows": measured("cr"),
-    }
-    rows = [[rows, phrases(run), f"{100 * run['score']:.1f}"] for rows, run in runs.items() if run]
-    return [["Labelled rows", "Phrases for negative and positive", "Accuracy"], *rows]
-
-
 def table_1() -> Table:
     rows, scores = [["Task", "Metric", "`balanced`", "Paper", "Lead"]], []
     for name, task in paper_tasks().items():
@@ -125,21 +112,21 @@ def baselines() -> Table:
     return rows
 
 
-def seeds() -> Table:
-    rows = [["Task", *(f"Seed {seed}" for seed in SEEDS), "Best less worst"]]
-    for task in ("mr", "trec"):
-        scores = [score(task, dev=False, seed=seed) for seed in SEEDS]
-        figures = [*scores, max(scores) - min(scores)]
-        rows.append([title_of(task), *(f"{figure:.1f}" for figure in figures)])
+def steadiness() -> Table:
+    rows = [["Accuracy on the pool's rows", "Pool", *(f"Seed {seed}" for seed in SEEDS), "Mean"]]
+    for task in UNSEEN:
+        if (file := RESULTS / "steadiness" / f"{task}.json").exists():
+            found = json.loads(file.read_bytes())["accuracies"]
+            for pool, scores in found.items():
+                rows.append([title_of(task), pool, *(f"{s:.1f}" for s in (*scores, mean(scores)))])
     return rows
 
 
 TABLES: dict[str, Callable[[], Table]] = {
-    "The worked example": worked_example,
     "Table 1": table_1,
     "The claims": claims,
     "The baselines": baselines,
-    "Three seeds, with no dev file": seeds,
+    "Three seeds, with no dev file": steadiness,
 }
 
 
@@ -154,5 +141,5 @@ def markdown(table: Table) -> str:
 if __name__ == "__main__":
     for heading, table in TABLES.items():
         print(f"{heading}\n\n{markdown(table())}\n")
-    missing = [task.title for name, task in paper_tasks().items() if not measured(name)]
-    print(f"Tasks with no run in Table 1: {', '.join(missing) or 'none'}.")
+    if missing := [task.title for name, task in paper_tasks().items() if not measured(name)]:
+        sys.exit(f"Tasks with no run in Table 1: {', '.join(missing)}.")

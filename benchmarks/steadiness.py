@@ -41,21 +41,21 @@ def without_pool(folder: Path, seed: int) -> Result:
     return {"logits": model.predict_log_proba(pool).astype(float).round(2).tolist()}
 
 
-def accuracies(folder: Path) -> dict[str, list[float]]:
+def accuracies(folder: Path) -> Result:
     texts, labels, pool, truth = rows(folder)
     classes, unlabelled = sorted(set(labels)), [(text,) for text in pool]
     train = known_examples(Fields(("text",)), [(text,) for text in texts], labels, classes)
     shares = pool_shares(
         plan_job(Settings("autoseq", model=MODEL), train, None, Progress()), unlabelled
     )
-    found: dict[str, list[float]] = {"None": [], f"{POOL_ROWS} rows": []}
+    found: dict[str, list[float]] = {"Not used": [], "Used": []}
     for seed in SEEDS:
         logits = np.array(
             measure(RESULTS, f"{folder.name}-{seed}", without_pool, folder, seed)["logits"]
         )
         for scores, shift in zip(found.values(), (0, shift_to_shares(logits, shares)), strict=True):
             scores.append(100 * np.mean(np.array(classes)[(logits + shift).argmax(1)] == truth))
-    return found
+    return {"accuracies": found}
 
 
 if __name__ == "__main__":
@@ -64,7 +64,8 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     table = [["Task", "Pool", *(f"Seed {seed}" for seed in SEEDS), "Mean", "Best less worst"]]
     for task in sys.argv[2:]:
-        for pool, scores in accuracies(Path(sys.argv[1]) / task).items():
+        found = measure(RESULTS, task, accuracies, Path(sys.argv[1]) / task)
+        for pool, scores in found["accuracies"].items():
             figures = [*scores, np.mean(scores), np.ptp(scores)]
             table.append([task, pool, *(f"{figure:.1f}" for figure in figures)])
     print_markdown(table)

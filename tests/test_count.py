@@ -176,16 +176,17 @@ def test_checks_in_the_table_correct_the_count_unless_people_chose_among_them(
     counted, learning, drawn, cli, tmp_path
 ):
     answer, is_check, is_right = drawn
-    found = counted(answer(is_check), *learning)
+    # One draw's 90% range may well miss. The model alone would count half of the rows as good.
+    found = counted(answer(is_check), *learning, "--level", 0.999)
     assert found["checked_rows"] == 120
-    assert found["shares"]["good"]["low"] < 0.26 < found["shares"]["good"]["high"] < 0.36
+    assert found["shares"]["good"]["low"] < 0.26 < found["shares"]["good"]["high"] < 0.45
     for chosen in (is_right, is_check.index < 200):
         found = counted(answer(is_check & chosen), *learning)
         assert found["checked_rows"] == 0
         assert "cannot correct the counts yet" in found["basis"]
 
     cli("fit", answer(is_check), "-o", tmp_path / "m", *learning)
-    found = counted(tmp_path / "m", answer(is_check))
+    found = counted(tmp_path / "m", answer(is_check), "--level", 0.999)
     assert "may have learnt from the checks" in found["basis"]
     assert found["shares"]["good"]["low"] < 0.26 < found["shares"]["good"]["high"]
 

@@ -178,7 +178,6 @@ def test_the_page_has_the_figures_that_the_script_shows_and_no_others():
     page = (ROOT / "docs/paper.md").read_text("utf-8")
     assert len(tables_of_figures(shown)) >= 2
     assert tables_of_figures(page) == tables_of_figures(shown)
-    assert shown.splitlines()[-1] in " ".join(page.split())
 
 
 @pytest.mark.filterwarnings(r"ignore:.*has only \d+ rows, of which")

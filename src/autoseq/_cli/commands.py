@@ -1,6 +1,6 @@
 """Every command, under the job that it is for, as `autoseq --help` lists them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from typer.core import TyperGroup
@@ -24,12 +24,12 @@ from autoseq._cli.search import search
 from autoseq._cli.serve import serve
 from autoseq._cli.suggest import suggest
 
-COMMANDS: dict[str, Sequence[Callable[..., Any]]] = {
-    "Label a table": [demo, fill, label, discover],
-    "Make a classifier and use it": [fit, predict, count],
-    "See how far to trust it": [evaluate, agree, report, audit, suggest],
-    "Ship it": [distill, export, serve],
-    "Look inside": [search, bench, cache],
+COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Label a table": (demo, fill, label, discover),
+    "Make a classifier and use it": (fit, predict, count),
+    "See how far to trust it": (evaluate, agree, report, audit, suggest),
+    "Ship it": (distill, export, serve),
+    "Look inside": (search, bench, cache),
 }
 
 
