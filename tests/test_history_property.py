@@ -18,9 +18,9 @@ from autoseq._training.settings import Settings
 from edited_sheet import WORDS, Sheet
 from labelling import driven
 
-# These once failed: a class that was renamed twice, and a shuffle that hid a renamed class.
-KNOWN_HARD = [389, 402]
-SEEDS = [*range(1, 5), *KNOWN_HARD]
+# A class that was renamed twice, and moves that a rename or deleted rows disguise.
+KNOWN_HARD = [389, 402, 1223, 1615]
+SEEDS = [*range(1, 3), *KNOWN_HARD]
 if asked := os.environ.get("HISTORY_SEEDS"):
     SEEDS = range(*map(int, asked.split(":")))
 SOFFICE = os.environ.get("SOFFICE") or shutil.which("soffice")

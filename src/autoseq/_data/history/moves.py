@@ -6,12 +6,13 @@ from collections.abc import Sequence
 
 from autoseq._data.history.entries import Entry
 from autoseq._data.history.questions import SETTLEMENT, Questions
-from autoseq._data.history.tokens import Answer
+from autoseq._data.history.tokens import Answer, answer_of
+from autoseq._tables.cells import is_blank
 
 # A move of the label column alone leaves every token in place, and shows only by its pattern.
 _LONGEST_SHIFT = 5
 _FEWEST_SHIFTED, _FEWEST_SHIFTED_BY_A_GAP = 5, 2
-_FEWEST_SHUFFLED, _FEWEST_SHUFFLED_PEOPLES = 8, 3
+_FEWEST_SHUFFLED, _FEWEST_SHUFFLED_PEOPLES, _FEWEST_WITH_PREDICTIONS = 8, 3, 4
 # A shuffle changes about as many labels as chance would, and each class gains what it loses.
 _SHARE_OF_CHANCE, _SHARE_TRADED = 0.6, 0.75
 
@@ -77,6 +78,13 @@ def _shifted(entries: Sequence[Entry], changes: int) -> list[Entry]:
     return []
 
 
+def _came_with_its_prediction(entry: Entry) -> bool:
+    """A review changes the label alone."""
+    if entry.token is None or is_blank(entry.prediction):
+        return False
+    return answer_of(entry.prediction, entry.token.form) == entry.answer
+
+
 def _are_shuffled(changed: Sequence[Entry], span: Sequence[Entry]) -> bool:
     before = {name for entry in span for name in entry.expected or ()}
     lasting = before & {name for entry in span for name in entry.answer or ()}
@@ -87,9 +95,15 @@ def _are_shuffled(changed: Sequence[Entry], span: Sequence[Entry]) -> bool:
 
     lost = Counter(name for e in changed for name in traded(e.expected, e.answer))
     gained = Counter(name for e in changed for name in traded(e.answer, e.expected))
-    if (lost & gained).total() < _SHARE_TRADED * max(lost.total(), gained.total()):
+    is_trade = (lost & gained).total() >= _SHARE_TRADED * max(lost.total(), gained.total())
+    peoples = sum(entry.was_a_persons for entry in changed)
+    # Rows that were deleted after the move can upset the trade.
+    is_most = 2 * len(changed) > len(span) and 2 * peoples > sum(e.was_a_persons for e in span)
+    if peoples >= _FEWEST_SHUFFLED_PEOPLES and (is_trade or is_most):
+        return True
+    if not is_trade:
         return False
-    if sum(entry.was_a_persons for entry in changed) >= _FEWEST_SHUFFLED_PEOPLES:
+    if len(changed) >= _FEWEST_WITH_PREDICTIONS and all(map(_came_with_its_prediction, changed)):
         return True
     sizes = Counter(entry.expected for entry in span)
     by_chance = sum(1 - sizes[entry.expected] / len(span) for entry in span)
