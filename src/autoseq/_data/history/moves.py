@@ -79,9 +79,9 @@ def _shifted(entries: Sequence[Entry], changes: int) -> list[Entry]:
 
 
 def _came_with_its_prediction(entry: Entry) -> bool:
-    """A review changes the label alone."""
+    """A review changes the label alone. A person's label comes with a blank prediction."""
     if entry.token is None or is_blank(entry.prediction):
-        return False
+        return entry.was_guessed
     return answer_of(entry.prediction, entry.token.form) == entry.answer
 
 
@@ -103,7 +103,12 @@ def _are_shuffled(changed: Sequence[Entry], span: Sequence[Entry]) -> bool:
         return True
     if not is_trade:
         return False
-    if len(changed) >= _FEWEST_WITH_PREDICTIONS and all(map(_came_with_its_prediction, changed)):
+    has_predictions = not all(is_blank(entry.prediction) for entry in span)
+    if (
+        has_predictions
+        and len(changed) >= _FEWEST_WITH_PREDICTIONS
+        and all(map(_came_with_its_prediction, changed))
+    ):
         return True
     sizes = Counter(entry.expected for entry in span)
     by_chance = sum(1 - sizes[entry.expected] / len(span) for entry in span)

@@ -57,6 +57,8 @@ class Encoder:
         self.tokenizer = Tokenizer.from_file(str(FOLDER / f"{name}.tokenizer.json"))
         self.tokenizer.encode_special_tokens = True  # a text's own "[SEP]" stays text
         options = onnxruntime.SessionOptions()
+        if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+            options.intra_op_num_threads = int(threads)
         # Fusing operators would round differently from the model that this was checked against.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         self.graph = onnxruntime.InferenceSession(
