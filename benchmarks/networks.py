@@ -9,7 +9,7 @@ from statistics import mean
 
 from harness import Result, measure, print_markdown
 
-TASKS = "cr", "counterfactual", "ade", "csabstruct"
+TASKS = "cr", "counterfactual", "csabstruct", "ade", "subj", "politeness_llm"
 MODELS = {"base": "google/flan-t5-base", "large": "google/flan-t5-large"}
 ROWS, DRAWS = 320, 5
 

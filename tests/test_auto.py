@@ -18,7 +18,7 @@ from autoseq._backbones.t5.published import PublishedT5
 from autoseq._core.progress import ignore
 from autoseq._learning import evidence
 from autoseq._training import job
-from autoseq._training.auto import networks, plan, sentences
+from autoseq._training.auto import plan, sentences
 from tiny import (
     LABELS,
     TEXTS,
@@ -169,16 +169,6 @@ def test_a_codebook_class_with_no_labels_keeps_its_rows():
     given = [label if row < 24 and label != "enough" else None for row, label in enumerate(labels)]
     model = AutoSeqClassifier(method="encoder", classes=["bad", "enough", "good"]).fit(texts, given)
     assert np.mean(model.predict(texts[2::3]) == "enough") > 0.8
-
-
-@pytest.mark.parametrize(
-    ("preset", "name"), [("balanced", "MODEL"), ("thorough", "THOROUGH_MODEL")]
-)
-def test_the_preset_picks_the_default_t5(checkpoint, sentence_model, monkeypatch, preset, name):
-    for default in ("MODEL", "THOROUGH_MODEL"):
-        monkeypatch.setattr(networks, default, str(checkpoint) if default == name else "/absent")
-    model = AutoSeqClassifier(preset=preset, sentence_model=sentence_model).fit(TEXTS, LABELS)
-    assert model._model.sources["t5"].name == str(checkpoint)
 
 
 @pytest.mark.parametrize("sighted", ["FEW_CLASSES_MODEL", "MANY_CLASSES_MODEL"])

@@ -19,7 +19,7 @@ from autoseq._training.auto.sentences import comparing_pairs, sentence_plan
 from autoseq._training.auto.subject import subject_plan
 from autoseq._training.job import Job
 
-MODEL, THOROUGH_MODEL = "google/flan-t5-base", "google/flan-t5-large"
+MODEL = "google/flan-t5-base"
 # With more decoder nodes than this, scoring every phrase costs more than reading the text.
 MOST_SCORED_NODES = 96
 
@@ -29,8 +29,7 @@ def fit(job: Job) -> Model:
 
 
 def t5_checkpoint(job: Job) -> str:
-    default = THOROUGH_MODEL if job.settings.preset == "thorough" else MODEL
-    return fspath(job.settings.model or default)
+    return fspath(job.settings.model or MODEL)
 
 
 def plan(job: Job, searches: bool = True) -> Plan:
