@@ -47,6 +47,7 @@ _TABULATED = {
 # These tell whether points are lost in the search or in the training.
 _DIAGNOSTIC = {
     "autoseq-full-beam": BenchMethod("autoseq", without="narrowing"),
+    "autoword-full-beam": BenchMethod("autoword", without="narrowing"),
     "autoseq-untrained": BenchMethod("autoseq", without="training"),
     "mapping": BenchMethod("manual", prompt="found"),
     "mapping-paper-trial": BenchMethod("manual", prompt="found", without="grid", preset="paper"),
