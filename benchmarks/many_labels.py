@@ -16,20 +16,18 @@ from sklearn.metrics import accuracy_score, f1_score
 
 from autoseq._core.installed import version
 from harness import Result, measure, print_markdown
+from samples import rows_of
 
 LABELLED_ROWS, POOL_ROWS, TEST_ROWS = 300, 700, 500
 TASKS = "csabstruct", "counterfactual", "sms_spam", "subj", "ade", "cr"
 PEER_EPOCHS, PEER_RATE = 4, 6e-5
 
 
-def rows_of(folder: Path, part: str, most: int) -> tuple[list[str], list[str]]:
-    """The rows that `bench` takes first."""
-    rows = [json.loads(line) for line in (folder / f"{part}.jsonl").read_bytes().splitlines()]
-    if part == "test":
-        rows = random.Random(0).sample(rows, len(rows))
-    else:
-        random.Random(0).shuffle(rows)
-    return [row["text"] for row in rows[:most]], [row["label"] for row in rows[:most]]
+def scored_rows(folder: Path) -> tuple[list[str], list[str]]:
+    """The test rows that `bench` takes."""
+    rows = [json.loads(line) for line in (folder / "test.jsonl").read_bytes().splitlines()]
+    rows = random.Random(0).sample(rows, len(rows))[:TEST_ROWS]
+    return [row["text"] for row in rows], [row["label"] for row in rows]
 
 
 def scores(truth: list[str], answers: list[str]) -> Result:
@@ -43,7 +41,7 @@ def default(folder: Path) -> Result:
     from autoseq import AutoSeqClassifier
 
     texts, labels = rows_of(folder, "train", LABELLED_ROWS + POOL_ROWS)
-    test, truth = rows_of(folder, "test", TEST_ROWS)
+    test, truth = scored_rows(folder)
     started, model = time.process_time(), AutoSeqClassifier(device="cpu")
     model.fit(texts[:LABELLED_ROWS], labels[:LABELLED_ROWS], pool=texts[LABELLED_ROWS:])
     fit = {"estimate": model.estimate_, "parts": model._model.summary.parts}
@@ -61,18 +59,21 @@ def fine_tuned(folder: Path) -> Result:
     from autoseq._learning.logistic import fit_logistic
     from autoseq._model.heads import Linear
     from autoseq._model.tasks import SingleLabel
-    from autoseq._training.student import tuning
+    from autoseq._training import encoder_tuning
 
     (texts, labels), (test, truth) = (
         rows_of(folder, "train", LABELLED_ROWS),
-        rows_of(folder, "test", TEST_ROWS),
+        scored_rows(folder),
     )
     classes, indices = np.unique(labels, return_inverse=True)
     task, targets = SingleLabel(classes.tolist()), np.eye(len(classes))[indices]
     encoder, rows = open_bert_encoder(E5, choose_hardware("cpu")), [(text,) for text in texts]
     head = fit_logistic(task, encoder.read(rows, ignore)["sentence"], targets)
-    head, tuning.ENCODER_RATE = Linear(head.weight, head.bias + np.log(targets.mean(0))), PEER_RATE
-    head = tuning.tune(encoder, task, rows, targets, head, 0, Progress(), epochs=PEER_EPOCHS)
+    head = Linear(head.weight, head.bias + np.log(targets.mean(0)))
+    encoder_tuning.ENCODER_RATE = PEER_RATE
+    head = encoder_tuning.tune(
+        encoder, task, rows, targets, head, 0, Progress(), epochs=PEER_EPOCHS
+    )
     logits = head(encoder.read([(text,) for text in test], ignore)["sentence"])
     return scores(truth, classes[logits.argmax(1)].tolist())
 

@@ -16,7 +16,7 @@ from autoseq._backbones.text.template import default_template
 from autoseq._bench.results import environment
 from autoseq._bench.splits import Split
 from autoseq._core.progress import Progress
-from autoseq._training.paper.search.candidates import CandidateSearch, SearchPlan
+from autoseq._training.search.candidates import CandidateSearch, SearchPlan
 from harness import Result, cost, measure, print_markdown, timed
 from samples import load_split
 

@@ -17,7 +17,7 @@ from autoseq._core.progress import Progress
 from autoseq._data.examples import Fields, known_examples
 from autoseq._learning.shares import shift_to_shares
 from autoseq._training.job import plan_job
-from autoseq._training.real_shares import POOL_ROWS, pool_shares
+from autoseq._training.paper.real_shares import POOL_ROWS, pool_shares
 from autoseq._training.settings import Settings
 from harness import Result, measure, print_markdown
 from samples import load_split, rows_of

@@ -160,7 +160,7 @@ def test_the_encoder_method_opens_and_saves_no_t5(monkeypatch, tmp_path):
 def test_more_labels_after_the_first_rows_repeat_no_search(tiny, monkeypatch):
     texts, labels = rows_of([0, 1], 20)
     first = tiny().fit(texts[:34], labels[:34])
-    monkeypatch.delattr("autoseq._training.paper.search.candidates.CandidateSearch.run")
+    monkeypatch.delattr("autoseq._training.search.candidates.CandidateSearch.run")
     assert tiny().fit(texts, labels).phrases_ == first.phrases_
 
 

@@ -27,8 +27,8 @@ from autoseq._bench.splits import make_split
 from autoseq._bench.tasks import find_task
 from autoseq._bench.unpadding import skipping_padding
 from autoseq._tables.writing import write_table
-from autoseq._training.paper.search.beam import beam_search
 from autoseq._training.paper.tuning.loop import Optimiser
+from autoseq._training.search.beam import beam_search
 from samples import load_split
 from tiny import CPU, TEXTS, plain_scores, rows_of, tiny_t5, tiny_tokenizer
 

@@ -121,7 +121,7 @@ def test_predict_keeps_the_rest_of_a_workbook_that_it_overwrites(cli, saved, tab
     assert [cell.value for cell in book.worksheets[0]["B"]] == ["prediction", *LABELS]
 
 
-@pytest.mark.filterwarnings("ignore:.*Mostly unknown tokens")
+@pytest.mark.filterwarnings("ignore:.*No answer for")
 @pytest.mark.filterwarnings("ignore:.*no text, and so no prediction")
 def test_top_k_and_probabilities_follow_predict_proba(cli, encoder, table, tmp_path):
     model = encoder().fit(*rows_of(["good", "bad", "enough"], 8))
@@ -185,7 +185,7 @@ def test_each_classs_figures_equal_scikit_learns(cli, saved, table, tmp_path):
     expected = precision_recall_fscore_support(labels, model.predict(TEXTS))
     written = records((tmp_path / "f.csv").read_text("utf-8-sig"))
     for measure, values in zip(["precision", "recall", "f1", "rows"], expected, strict=True):
-        assert [own[measure] for own in result["classes"].values()] == pytest.approx(values)
+        assert [scores[measure] for scores in result["classes"].values()] == pytest.approx(values)
         assert [float(row[measure]) for row in written] == pytest.approx(values, abs=1e-4)
     assert model.evaluate(TEXTS, labels) == result
 

@@ -125,9 +125,9 @@ def test_discover_names_the_groups_and_gives_their_shares(cli, export):
     code, out, _ = cli("discover", export, "--json")
     classes = json.loads(out)["classes"]
     assert code == 0
-    assert [own["name"] for own in classes] == ["refund", "parcel", "password"]
-    assert [own["share"] for own in classes] == pytest.approx([1 / 2, 1 / 3, 1 / 6], abs=0.02)
-    assert all(own["name"] in text for own in classes for text in own["examples"])
+    assert [group["name"] for group in classes] == ["refund", "parcel", "password"]
+    assert [group["share"] for group in classes] == pytest.approx([1 / 2, 1 / 3, 1 / 6], abs=0.02)
+    assert all(group["name"] in text for group in classes for text in group["examples"])
     assert autoseq.discover(pd.read_csv(export)) == json.loads(out)
     assert len(autoseq.discover(export, n=5)["classes"]) == 5
 
@@ -135,7 +135,7 @@ def test_discover_names_the_groups_and_gives_their_shares(cli, export):
 def test_repeats_count_towards_a_share_and_make_no_group():
     texts, labels = tickets(refund=30, parcel=30)
     frame = pd.DataFrame({"text": texts + [texts[labels.index("parcel")]] * 140})
-    shares = {own["name"]: own["share"] for own in autoseq.discover(frame)["classes"]}
+    shares = {group["name"]: group["share"] for group in autoseq.discover(frame)["classes"]}
     assert shares == pytest.approx({"parcel": 0.85, "refund": 0.15})
 
 
@@ -214,7 +214,7 @@ def test_examples_teach_and_are_not_labels(words, tmp_path, each):
     book = coded(A=tickets(1, refund=each)[0], B="\n".join(tickets(1, parcel=each)[0]))
     texts, labels = tickets(refund=80, parcel=20)
     model = AutoSeqClassifier(method="encoder", sentence_model=words, classes=book).fit(texts)
-    assert model.predict(texts).tolist() == ["A" if own == "refund" else "B" for own in labels]
+    assert model.predict(texts).tolist() == ["A" if label == "refund" else "B" for label in labels]
     assert model.estimate_ is None
     model.save(tmp_path / "model", keep_text=True)
     assert not any(b" it refund" in file.read_bytes() for file in (tmp_path / "model").iterdir())
@@ -317,7 +317,7 @@ def test_predict_accepts_no_new_kind_and_changes_no_answer(
     assert sum("a new kind" in line for line in err.splitlines()) == 1
     assert sorted(text for text in texts_read["sentence"] if text in texts) == sorted(texts)
     accepted = Counter(
-        own for own, row in zip(labels, rows, strict=True) if row["accepted"] == "true"
+        label for label, row in zip(labels, rows, strict=True) if row["accepted"] == "true"
     )
     assert accepted["invoice"] == 0
     assert accepted.total() > 170

@@ -114,7 +114,9 @@ def test_the_estimate_falls_as_far_as_a_noisy_students_accuracy(noise):
     noisy = logits + rng.normal(0, noise, logits.shape)
     rows = np.arange(3000)
     held = HeldOut(logits[rows], np.eye(4)[labels[rows]], rows, rows)
-    moved = students_held_out(held, *(Predictions.of(task, own[3000:]) for own in (logits, noisy)))
+    moved = students_held_out(
+        held, *(Predictions.of(task, every[3000:]) for every in (logits, noisy))
+    )
     estimate, accuracy = (
         np.mean(moved.logits.argmax(1) == held.labels),
         np.mean(noisy.argmax(1) == labels),

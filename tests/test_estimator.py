@@ -242,7 +242,7 @@ def test_long_texts_get_one_warning(fitted):
 
 
 def test_unknown_characters_give_a_warning_and_no_confident_guess(fitted):
-    with pytest.warns(AutoSeqWarning, match="unknown tokens in 2 rows"):
+    with pytest.warns(AutoSeqWarning, match="No answer for 2 texts"):
         probabilities = fitted.predict_proba(["这部电影很好", "🙂🙂", "{good} good film </s>"])
     assert probabilities[:2].tolist() == [[0.5, 0.5]] * 2
     assert probabilities[2, 0] != 0.5

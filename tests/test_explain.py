@@ -67,13 +67,13 @@ def test_removing_the_key_words_moves_the_answer_more_than_removing_others(
     texts = [" ".join(dice.sample([word, *dice.sample(fillers, 5)], 6)) for word in LABELS[:8]]
     key = [row["key_words"] for row in model.explain(texts)]
     others = [
-        dice.sample([word for word in text.split() if word not in own], len(own))
-        for text, own in zip(texts, key, strict=True)
+        dice.sample([word for word in text.split() if word not in words], len(words))
+        for text, words in zip(texts, key, strict=True)
     ]
     margin = model.decision_function(texts)
 
     def falls(removed):
-        shorter = [without((text,), own)[0] for text, own in zip(texts, removed, strict=True)]
+        shorter = [without((text,), words)[0] for text, words in zip(texts, removed, strict=True)]
         return np.sign(margin) * (margin - model.decision_function(shorter))
 
     assert all(key)

@@ -163,10 +163,10 @@ def test_a_rating_corrected_in_the_prediction_is_asked_about(source):
         read_training(source(rows))
 
 
-@pytest.mark.parametrize(("own", "expected"), [("login", [*OWN, 8]), ("", OWN)])
-def test_a_prediction_after_the_fill(source, own, expected):
+@pytest.mark.parametrize(("predicted", "expected"), [("login", [*OWN, 8]), ("", OWN)])
+def test_a_prediction_after_the_fill(source, predicted, expected):
     """`predict` answers every row. Version 0.4.0's next fill wrote over those answers."""
     header = ["text", "label", "previous_prediction", "previous_confidence", "needs_review"]
-    rows = [[*row, row[2] or own] for row in filled()]
+    rows = [[*row, row[2] or predicted] for row in filled()]
     rows[6][1] = rows[6][5] = "login"
     assert read_training(source(rows, [*header, "prediction"])).numbers == expected

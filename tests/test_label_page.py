@@ -134,7 +134,7 @@ def test_a_table_with_no_classes_gets_proposals_to_accept_rename_or_drop(user, t
 def test_other_sites_are_refused(table):
     with labelling(table("t.csv", text=list(TRUTH))) as opened:
         client, body = Client(opened.server.address), b'{"name": "a"}'
-        own = {"Content-Type": "application/json", "Origin": client.address}
+        same_site = {"Content-Type": "application/json", "Origin": client.address}
         for foreign in (
             {"Origin": "http://example.test"},
             {"Origin": "null"},
@@ -142,11 +142,14 @@ def test_other_sites_are_refused(table):
             {"Sec-Fetch-Site": "same-site"},
             {"Content-Type": "text/plain"},
         ):
-            assert client.post("/api/add", content=body, headers=own | foreign).status_code == 403
+            assert (
+                client.post("/api/add", content=body, headers=same_site | foreign).status_code
+                == 403
+            )
         assert client.get("/api/next", headers={"Host": "example.test"}).status_code == 403
         assert "frame-ancestors 'none'" in client.get("/").headers["Content-Security-Policy"]
         assert opened.session.labels.classes == {}
-        assert client.post("/api/add", content=body, headers=own).json() == {"name": "a"}
+        assert client.post("/api/add", content=body, headers=same_site).json() == {"name": "a"}
 
 
 def test_labelling_goes_on_when_the_model_fails(table, monkeypatch):

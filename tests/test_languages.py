@@ -53,7 +53,7 @@ def test_the_multilingual_encoder_joins_or_takes_over(
     tiny().fit(texts, LABELS).save(tmp_path / "m")
     model = load(tmp_path / "m")
     assert set(model._model.backbones) == backbones
-    assert [note in own for own in model.notes_] == ([True] if note else [])
+    assert [note in said for said in model.notes_] == ([True] if note else [])
     assert model.score(texts, LABELS) > 0.9
 
 

@@ -89,10 +89,10 @@ def test_the_heads_weights_are_the_most_probable_under_their_prior():
 def test_every_row_of_a_class_with_two_is_held_out_once_from_rows_that_lack_it(labels):
     folds, held = make_folds(range(len(labels)), [], labels), []
     for rows, left_out in folds.splits():
-        own = np.array(folds.validation)[left_out].tolist()
-        assert sorted(rows + own) == list(range(len(labels)))
+        fold_rows = np.array(folds.validation)[left_out].tolist()
+        assert sorted(rows + fold_rows) == list(range(len(labels)))
         assert {labels[row] for row in rows} == set(labels)
-        held += own
+        held += fold_rows
     assert sorted(held) == [row for row, label in enumerate(labels) if labels.count(label) > 1]
 
 

@@ -31,9 +31,9 @@ def test_a_rows_mean_weighs_its_pieces_by_their_size(texts):
     pieces = Pieces.of([(text,) for text in texts], splitter)
     found = pieces.mean(np.array([[float(piece.count("o"))] for (piece,) in pieces.texts]))
     for text, mean in zip(texts, found[:, 0], strict=True):
-        own = splitter.split(text)
-        sizes = [max(1, len(piece.encode())) for piece in own]
-        assert mean == pytest.approx(np.average([p.count("o") for p in own], weights=sizes))
+        its_pieces = splitter.split(text)
+        sizes = [max(1, len(piece.encode())) for piece in its_pieces]
+        assert mean == pytest.approx(np.average([p.count("o") for p in its_pieces], weights=sizes))
 
 
 def test_the_part_that_is_like_the_training_rows_decides_wherever_it_lies(tiny, word_model):

@@ -18,8 +18,8 @@ NAMES = ["bad", "cat", "good"]
 MATRIX = np.array([[n // 4 % 2, n // 2 % 2, n % 2] for n in range(64)])
 LISTS = [[name for name, has in zip(NAMES, row, strict=True) if has] for row in MATRIX]
 TEXTS = [
-    " ".join(random.Random(seed).sample(words := 4 * own + ["it", "was"], len(words)))
-    for seed, own in enumerate(LISTS)
+    " ".join(random.Random(seed).sample(words := 4 * names + ["it", "was"], len(words)))
+    for seed, names in enumerate(LISTS)
 ]
 
 
@@ -35,10 +35,10 @@ def folder(model, tmp_path):
 
 
 def test_lists_come_back_as_lists_and_decisions_have_their_signs(model, folder):
-    for own in (model, load(folder)):
-        assert own.predict(TEXTS).tolist() == LISTS
-        assert ((own.decision_function(TEXTS) > 0) == MATRIX).all()
-        assert own.predict([]).shape == (0,)
+    for fitted in (model, load(folder)):
+        assert fitted.predict(TEXTS).tolist() == LISTS
+        assert ((fitted.decision_function(TEXTS) > 0) == MATRIX).all()
+        assert fitted.predict([]).shape == (0,)
     assert model.estimate_["micro_f1"] > 0.9
 
 
@@ -69,7 +69,7 @@ def test_in_a_matrix_a_row_unlike_every_class_has_no_label(encoder):
 
 @pytest.mark.parametrize("shape", ["lists", "cells", "columns"])
 def test_every_shape_of_table_gives_the_model_of_python(cli, encoder, table, tmp_path, shape):
-    rows = [row for row, own in enumerate(LISTS) if own]
+    rows = [row for row, names in enumerate(LISTS) if names]
     texts, lists = [TEXTS[row] for row in rows], [LISTS[row] for row in rows]
     if shape == "lists":
         path, flags = table("t.jsonl", text=texts, label=lists), ["--multi-label"]
@@ -104,12 +104,14 @@ def test_the_figures_equal_scikit_learns(model):
         assert found[f"{average}_f1"] == pytest.approx(f1_score(truth, MATRIX, average=average))
     assert found["accuracy"] == model.score(TEXTS, truth) == accuracy_score(truth, MATRIX)
     expected = f1_score(truth, MATRIX, average=None)
-    assert [own["f1"] for own in found["classes"].values()] == pytest.approx(expected)
+    assert [scores["f1"] for scores in found["classes"].values()] == pytest.approx(expected)
 
 
 def test_each_label_is_counted_by_itself(model):
     shares = model.count(TEXTS[1::2] + TEXTS[7::8] * 4)["shares"]
-    assert [own["share"] for own in shares.values()] == pytest.approx([0.75, 0.75, 1], abs=0.08)
+    assert [counted["share"] for counted in shares.values()] == pytest.approx(
+        [0.75, 0.75, 1], abs=0.08
+    )
 
 
 def test_a_missing_label_is_a_suspect(encoder):

@@ -30,7 +30,7 @@ def test_the_cut_off_turns_away_its_share_of_texts_like_the_training_rows():
     assert np.mean(shares) == pytest.approx(TURNED_AWAY, abs=0.02)
 
 
-@pytest.mark.filterwarnings("ignore:Mostly unknown tokens")
+@pytest.mark.filterwarnings("ignore:No answer for")
 def test_python_gives_other_in_its_own_type(encoder):
     model, texts = encoder().fit(TEXTS, [7, 3] * 8), [TEXTS[0], STRANGE, "很好"]
     assert model.predict(texts, other=-1).tolist() == [7, -1, -1]

@@ -69,7 +69,7 @@ def test_a_grid_equals_a_serial_one_although_a_worker_is_killed(cli, address, ch
 
 
 @pytest.mark.filterwarnings("ignore:.*no text, and so no prediction")
-@pytest.mark.filterwarnings("ignore:Shortened 1 row", "ignore:Mostly unknown tokens")
+@pytest.mark.filterwarnings("ignore:Shortened 1 row", "ignore:No answer for")
 def test_predict_gives_the_same_rows_in_the_same_order(cli, address, saved, table, monkeypatch):
     monkeypatch.setattr(bulk, "CHUNK_ROWS", 2)
     data = table("t.csv", id=range(18), text=[*TEXTS[:5], "", "bad " * 4100, *TEXTS[5:]])

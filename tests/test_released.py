@@ -19,7 +19,7 @@ from autoseq._data.source import Source
 from tiny import RELEASED, overwrite, records
 
 # The samples' texts include one that is too long and one that cannot be read.
-pytestmark = pytest.mark.filterwarnings("ignore:Shortened", "ignore:Mostly unknown tokens")
+pytestmark = pytest.mark.filterwarnings("ignore:Shortened", "ignore:No answer for")
 
 NAMES = sorted(file.stem for file in RELEASED.glob("model-*.json"))
 
@@ -134,7 +134,7 @@ def test_an_overwritten_export_still_predicts_and_saves_no_mixture(copy, tmp_pat
 
 
 @pytest.mark.parametrize(("version", "name"), [(1, "model-v2-auto"), (2, "model-v3-auto")])
-@pytest.mark.filterwarnings("ignore:.*Mostly unknown tokens")
+@pytest.mark.filterwarnings("ignore:.*No answer for")
 @pytest.mark.filterwarnings("ignore:.*Shortened")
 def test_a_released_journal_resumes(cli, copy, tmp_path, texts_read, version, name):
     folder, data = copy(name), RELEASED / "journal.csv"
@@ -143,7 +143,7 @@ def test_a_released_journal_resumes(cli, copy, tmp_path, texts_read, version, na
     shutil.copy(RELEASED / f"journal-v{version}.txt", tmp_path / ".out.csv.autoseq-resume")
     err = cli("predict", folder, data, "-o", tmp_path / "out.csv")[2]
     assert "Resuming after 512 rows" in err
-    assert "unknown tokens in 1 row" in err
+    assert "No answer for 1 text" in err
     assert len(texts_read["t5"]) == 8
     resumed = records((tmp_path / "out.csv").read_text("utf-8"))
     fresh = records(cli("predict", folder, data)[1])
@@ -152,7 +152,7 @@ def test_a_released_journal_resumes(cli, copy, tmp_path, texts_read, version, na
     np.testing.assert_allclose(*confidences, atol=1e-4)
 
 
-@pytest.mark.filterwarnings("ignore:.*Mostly unknown tokens")
+@pytest.mark.filterwarnings("ignore:.*No answer for")
 @pytest.mark.filterwarnings("ignore:.*Shortened")
 def test_a_version_1_journal_cannot_serve_for_probabilities(cli, copy, tmp_path):
     folder, out = copy("model-v2-auto"), tmp_path / "out.csv"

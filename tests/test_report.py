@@ -208,7 +208,7 @@ def test_the_printed_command_runs_and_uses_the_printed_cut_off(
 
 def test_unreadable_and_strange_test_rows_are_named(good, tmp_path):
     test = [*unseen(MANY[0][1:2]), "好好好", "red red red red"], ["bad"] * 3
-    with pytest.warns(AutoSeqWarning, match="unknown tokens"):
+    with pytest.warns(AutoSeqWarning, match="No answer for"):
         words = words_of(good, tmp_path, test=test)
     assert "could not read 1 of the 3 test rows" in words
     assert "Unlike every training row: 1 of the 3" in words

@@ -22,13 +22,13 @@ from autoseq._core.progress import Progress
 from autoseq._data.examples import Fields, known_examples
 from autoseq._model.summary import reranked
 from autoseq._training.job import plan_job
-from autoseq._training.paper.search.beam import beam_search
-from autoseq._training.paper.search.candidates import Candidate, CandidateSearch, SearchPlan
-from autoseq._training.paper.search.mappings import more_readable, top_mappings
-from autoseq._training.paper.search.phrases import search_plan
-from autoseq._training.paper.search.reranking import beats_chance, choose_openers
+from autoseq._training.paper.searching import search_plan
 from autoseq._training.paper.tuning import validation
 from autoseq._training.paper.tuning.loop import Optimiser
+from autoseq._training.search.beam import beam_search
+from autoseq._training.search.candidates import Candidate, CandidateSearch, SearchPlan
+from autoseq._training.search.mappings import more_readable, top_mappings
+from autoseq._training.search.reranking import beats_chance, choose_openers
 from autoseq._training.settings import Settings
 from tiny import CPU, WORDS, plain_scores, tiny_t5, tiny_tokenizer
 

@@ -173,8 +173,8 @@ def test_answers_are_sent_without_waiting_for_more():
         async with await asyncio.start_server(lambda _, to: accepted.put(to), sock=listener):
             with socket.create_connection(listener.getsockname()):
                 writer = await accepted.get()
-                own = writer.get_extra_info("socket")
-                option = own.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+                connection = writer.get_extra_info("socket")
+                option = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
                 writer.close()
         return option
 

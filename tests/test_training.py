@@ -18,7 +18,6 @@ from autoseq._backbones.t5.scoring import score_encoded
 from autoseq._core.progress import Progress, ignore
 from autoseq._data.examples import Fields, known_examples
 from autoseq._training.paper.presets import PRESETS, VARIANTS
-from autoseq._training.paper.search.candidates import CandidateSearch
 from autoseq._training.paper.tuning import appendix_b
 from autoseq._training.paper.tuning.calibration import (
     USUAL_WEIGHT,
@@ -42,6 +41,7 @@ from autoseq._training.paper.tuning.validation import (
     right_out_of_sample,
 )
 from autoseq._training.paper.tuning.weights import InPlaceWeights, Lora
+from autoseq._training.search.candidates import CandidateSearch
 from tiny import CPU, LABELS, TEXTS, plain_scores, save_checkpoint, tiny_t5
 
 # A random network on a few rows may well be guessing.

@@ -232,7 +232,7 @@ def test_each_classs_intervals_hold_nine_times_in_ten():
     rng = np.random.default_rng(0)
     trials = [class_figures(*noisy_labels(rng, 80)) for _ in range(200)]
     for name, truth in {"recall": 0.8, "precision": 0.6, "f1": 0.96 / 1.4}.items():
-        held = [own[f"{name}_low"] <= truth <= own[f"{name}_high"] for own in trials]
+        held = [trial[f"{name}_low"] <= truth <= trial[f"{name}_high"] for trial in trials]
         assert 0.85 <= np.mean(held) <= 0.96, name
 
 
@@ -240,7 +240,7 @@ def test_micro_f1s_interval_holds_nine_times_in_ten(monkeypatch):
     monkeypatch.setattr("autoseq._model.estimates.RESAMPLES", 100)
     rng = np.random.default_rng(0)
     trials = [estimate_micro_f1(*noisy_labels(rng, 40, 3)) for _ in range(100)]
-    assert 0.85 <= np.mean([own["low"] <= 0.96 / 1.4 <= own["high"] for own in trials]) < 1
+    assert 0.85 <= np.mean([trial["low"] <= 0.96 / 1.4 <= trial["high"] for trial in trials]) < 1
 
 
 def test_a_held_out_row_counts_for_less_than_a_test_row():

@@ -7,8 +7,8 @@ import pytest
 
 from autoseq import AutoSeqClassifier, load
 from autoseq._learning.recipe import Recipe
+from autoseq._training import encoder_tuning
 from autoseq._training.job import Job
-from autoseq._training.student import tuning
 from tiny import WORDS, may_guess
 
 
@@ -24,7 +24,7 @@ def rows(count):
 
 @pytest.fixture(autouse=True)
 def _rate_for_a_random_network(monkeypatch):
-    monkeypatch.setattr(tuning, "ENCODER_RATE", 3e-3)
+    monkeypatch.setattr(encoder_tuning, "ENCODER_RATE", 3e-3)
 
 
 def test_a_tuned_encoder_learns_what_frozen_ones_cannot(word_model, monkeypatch, tmp_path):

@@ -63,7 +63,11 @@ Preset = Annotated[str, Option("--preset", metavar="P", help="fast, balanced, th
 Seed = Annotated[int, Option("--seed", metavar="N", help="The same seed gives the same result.")]
 Device = Annotated[
     str | None,
-    Option("--device", metavar="D", help="cpu, cuda, cuda:1 or mps. Default: the fastest."),
+    Option(
+        "--device",
+        metavar="D",
+        help="cpu, cuda, cuda:1 or mps. Default: cpu, or the fastest for the paper's methods.",
+    ),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Hint = Annotated[

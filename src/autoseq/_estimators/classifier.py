@@ -58,7 +58,7 @@ class AutoSeqClassifier(ClassifierMixin, Estimator):
     join : whether a row's texts are parts of one text, and not a pair
     multi_label : whether a label such as "a; b" is two; lists and matrices need no such word
     other : what `predict` answers for a text that is unlike every class
-    device : "cpu", "cuda", "cuda:1" or "mps"; None for the fastest available
+    device : "cpu", "cuda", "cuda:1" or "mps"; None for cpu, or the fastest for the paper's methods
     random_state : the seed; None for a new one each fit
     verbose : whether to show progress on standard error
 

@@ -42,7 +42,7 @@ def discover(
     sheet, encoding : of the table, where they are not obvious
     sentence_model : the encoder that reads the texts; None for one that suits their language
     seed : the same seed gives the same classes
-    device : cpu, cuda or mps; None for the fastest
+    device : cpu, cuda or mps; None for cpu
     """
     source = Source.of(table, text=text, sheet=sheet, encoding=encoding)
     codebook = None if output is None else Path(output)

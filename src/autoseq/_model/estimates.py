@@ -21,9 +21,14 @@ def wilson_interval(hits: float, rows: float, level: float = CONFIDENCE) -> tupl
     if not rows:
         return 0.0, 1.0
     z = NormalDist().inv_cdf((1 + level) / 2)
-    centre = (hits + z**2 / 2) / (rows + z**2)
-    half = z * (hits * (rows - hits) / rows + z**2 / 4) ** 0.5 / (rows + z**2)
-    return float(centre - half) if hits else 0.0, float(centre + half) if hits < rows else 1.0
+    low, high = _wilson_end(hits, rows, -z), _wilson_end(hits, rows, z)
+    return low if hits else 0.0, high if hits < rows else 1.0
+
+
+def _wilson_end(hits: float, rows: float, z: float) -> float:
+    """The true share that lies `z` standard errors above the share that was seen."""
+    half = z * (hits * (rows - hits) / rows + z**2 / 4) ** 0.5
+    return float((hits + z**2 / 2 + half) / (rows + z**2))
 
 
 def row_weights(
@@ -102,9 +107,7 @@ def _wilson_within(share: float, rows: float, least: float, most: float) -> tupl
 
     def end(tail: float) -> float:
         level = below(least) + tail * (below(most) - below(least))
-        z = normal.inv_cdf(min(max(level, 1e-12), 1 - 1e-12))
-        half = z * (share * (1 - share) * rows + z**2 / 4) ** 0.5
-        return float((share * rows + z**2 / 2 + half) / (rows + z**2))
+        return _wilson_end(share * rows, rows, normal.inv_cdf(min(max(level, 1e-12), 1 - 1e-12)))
 
     # A sample that contradicts the known limits says nothing of where between them the truth is.
     if below(most) - below(least) < 1e-3:

@@ -31,11 +31,14 @@ class Tally:
             found.append(f"Shortened {counted(self.shortened, 'row')} to {self.length_limit}.")
         if self.unreadable:
             found.append(
-                f"Mostly unknown tokens in {counted(self.unreadable, 'row')}. The model cannot "
-                f"read such text, and has no answer for it. {_CURE}"
+                f"No answer for {counted(self.unreadable, 'text')}, since the model cannot read "
+                f"most of {'its' if self.unreadable == 1 else 'their'} characters. {_CURE}"
             )
         elif 2 * self.impaired > self.rows:
-            found.append(f"Many unknown tokens in {counted(self.impaired, 'row')}. {_CURE}")
+            found.append(
+                f"The model cannot read many of the characters in {counted(self.impaired, 'text')}"
+                f", so its answers may be poor. {_CURE}"
+            )
         return found
 
     def report(self) -> None:

@@ -14,7 +14,6 @@ from autoseq._model.summary import KeptRows
 from autoseq._training.hinting import check_takes_hints, with_hint
 from autoseq._training.job import Job
 from autoseq._training.methods import METHODS
-from autoseq._training.real_shares import at_real_shares
 from autoseq._trust.judging import judged
 
 
@@ -25,8 +24,6 @@ def fit_model(job: Job) -> Model:
     if job.task.one_label and not job.has_codebook:
         _warn_of_lone_rows(job)
     model: Model = import_module(method.module).fit(job)
-    if not method.frozen:
-        model = at_real_shares(model, job)
     if model.summary.basis is None:
         model = judged(model, job.rows)
     if len(job.rows):

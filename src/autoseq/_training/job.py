@@ -15,16 +15,12 @@ from autoseq._data.class_names import class_finder
 from autoseq._data.examples import Codebook, Examples, Label, Text
 from autoseq._data.hints import Hints
 from autoseq._data.sampling import sample
-from autoseq._learning.recipe import RECIPE, Recipe
+from autoseq._learning.recipe import Recipe
 from autoseq._model.tasks import Task, task_of
 from autoseq._tables.cells import folded
 from autoseq._training.methods import METHODS
 from autoseq._training.settings import Settings, shares_by_class, texts_by_class
 
-# Unlabelled rows that are read, by preset. A larger pool is sampled.
-POOL_ROWS = {
-    name: RECIPE.most_pool_rows(name) for name in ("fast", "balanced", "thorough", "paper")
-}
 SAMPLE_ROWS = 200
 # A class's examples that are read. Each may be the shortened start of a long row.
 MOST_EXAMPLES, COMPARED_CHARACTERS = 64, 500
@@ -58,10 +54,6 @@ class Job:
     @property
     def recipe(self) -> Recipe:
         return self.settings.recipe
-
-    @property
-    def most_pool_rows(self) -> int:
-        return POOL_ROWS[self.settings.preset]
 
     @cached_property
     def sample_texts(self) -> list[Text]:
@@ -122,7 +114,7 @@ def plan_job(
         phrases,
         descriptions | texts_by_class(settings.descriptions, classes, "descriptions"),
         shares,
-        sample(_unlabelled(pool, train, dev), POOL_ROWS[settings.preset], int(settings.seed)),
+        sample(_unlabelled(pool, train, dev), settings.most_pool_rows, int(settings.seed)),
         time.monotonic(),
         has_codebook=codebook is not None,
         examples=_examples(codebook, train, dev) if codebook and codebook.examples else {},

@@ -82,6 +82,11 @@ class Settings:
                 )
 
     @property
+    def most_pool_rows(self) -> int:
+        """Unlabelled rows that are read. A larger pool is sampled."""
+        return self.recipe.most_pool_rows(self.preset)
+
+    @property
     def budget_seconds(self) -> float | None:
         if self.budget is None:
             return None

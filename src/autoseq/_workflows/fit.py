@@ -12,7 +12,7 @@ from autoseq._data.files import read_known, read_pool, read_training, read_unlab
 from autoseq._data.hints import read_hints
 from autoseq._data.labelling import Labelling, labelling_of
 from autoseq._data.source import Source
-from autoseq._training.job import POOL_ROWS, Job, plan_job
+from autoseq._training.job import Job, plan_job
 from autoseq._training.settings import Settings
 
 
@@ -74,7 +74,7 @@ def labelling_for(job: Job, source: Source) -> Labelling:
 
 
 def _pool(tables: TrainingTables, train: Examples, settings: Settings) -> list[Text]:
-    most, seed, texts = POOL_ROWS[settings.preset], int(settings.seed), []
+    most, seed, texts = settings.most_pool_rows, int(settings.seed), []
     if tables.use_pool and settings.preset != "paper" and not train.span:
         source = replace(tables.train, multi_label=train.several_labels)
         texts += read_pool(source, train.fields, most, seed, train.classes)

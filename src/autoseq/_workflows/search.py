@@ -22,7 +22,7 @@ def search(job: Job, beam: int | None) -> dict[str, Any]:
         )
 
     require_extra("The search for phrases", "train")
-    from autoseq._training.paper.search.phrases import search_alone
+    from autoseq._training.paper.searching import search_alone
 
     found, classes = search_alone(job, beam), job.train.classes
     if not found.beats_chance:

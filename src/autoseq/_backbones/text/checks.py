@@ -12,8 +12,8 @@ def check_readable(prompt: Prompt, texts: Sequence[Sequence[str]]) -> None:
     unreadable = sum(prompt.encode(text).unknown_share > UNREADABLE for text in texts)
     if 2 * unreadable > len(texts):
         raise AutoSeqError(
-            f"{unreadable:,} of {counted(len(texts), 'row')} are mostly unknown tokens to this "
-            "model, so it cannot learn from them. The default method reads other scripts, and so "
+            f"{unreadable:,} of {counted(len(texts), 'row')} are mostly in characters that this "
+            "model cannot read or learn from. The default method reads other scripts, and so "
             f"does a multilingual checkpoint, as in {option('model', 'google/mt5-base')}."
         )
 

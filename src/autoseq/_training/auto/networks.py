@@ -45,7 +45,7 @@ def plan(job: Job, searches: bool = True) -> Plan:
 
     candidates: list[list[dict[str, Any]]] = []
     if searches and _needs_search(job, phrases):
-        from autoseq._training.paper.search.phrases import phrases_for_nameless_classes
+        from autoseq._training.search.phrases import phrases_for_nameless_classes
 
         phrases, candidates = phrases_for_nameless_classes(job, t5.network(), question)
     prompt, features = with_options(question, phrases), ["encoder", "decoder"]

@@ -53,5 +53,5 @@ def usable_pool(
 
 def _within_bytes(job: Job) -> list[Text]:
     sizes = np.cumsum([min(MOST_BYTES, len("".join(text).encode())) for text in job.pool])
-    fitting = int((sizes <= BYTES_A_ROW * job.most_pool_rows).sum())
+    fitting = int((sizes <= BYTES_A_ROW * job.settings.most_pool_rows).sum())
     return list(job.pool[: max(job.recipe.pool_rows_a_class * len(job.task.classes), fitting)])

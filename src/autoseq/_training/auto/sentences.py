@@ -79,7 +79,7 @@ def _check_readable(job: Job, reader: Reader) -> None:
     unreadable = sum(row.unknown_share > UNREADABLE for row in coverage)
     if 2 * unreadable > len(coverage):
         raise AutoSeqError(
-            f"{unreadable:,} of {counted(len(coverage), 'row')} are mostly unknown tokens to "
-            f"{reader.source.name}, so it cannot learn from them. Name an encoder that knows their "
+            f"{unreadable:,} of {counted(len(coverage), 'row')} are mostly in characters that "
+            f"{reader.source.name} cannot read or learn from. Name an encoder that knows their "
             f"script with {option('sentence_model')}."
         )

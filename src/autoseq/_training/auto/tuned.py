@@ -134,7 +134,7 @@ def _tuned_head(
     job: Job, encoder: "BertSentenceEncoder", texts: list[Text], targets: np.ndarray, title: str
 ) -> Linear:
     """Tune the encoder in place. The head starts fitted, as a random one would spoil it."""
-    from autoseq._training.student.tuning import tune
+    from autoseq._training.encoder_tuning import tune
 
     task, epochs = job.task, job.recipe.tuning_epochs
     prior = task.prior_logits(task.labelled_shares(targets))

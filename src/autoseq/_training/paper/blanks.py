@@ -15,11 +15,11 @@ from autoseq._core.progress import Progress, ProgressCallback
 from autoseq._data.examples import Text
 from autoseq._training.paper.loading import Checkpoint, load_checkpoint, load_prompt, model_name
 from autoseq._training.paper.presets import PRESETS
-from autoseq._training.paper.search.beam import beam_search
 from autoseq._training.paper.tuning.networks import Loss, Targets, Trainable
 from autoseq._training.paper.tuning.objective import RIVALS, first_against_rest
 from autoseq._training.paper.tuning.trainer import Trainer, trainable_of
 from autoseq._training.paper.tuning.validation import ValidationResult, partition_rows
+from autoseq._training.search.beam import beam_search
 from autoseq._training.settings import Settings
 
 BEAM, LONGEST_ANSWER = 3, 12

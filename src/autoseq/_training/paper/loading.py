@@ -7,16 +7,14 @@ from autoseq._backbones.bert.network import Bert, load_bert, load_tokenizer
 from autoseq._backbones.pytorch.hardware import choose_hardware
 from autoseq._backbones.t5.checkpoint import load_network, load_vocabulary
 from autoseq._backbones.t5.network import Network
-from autoseq._backbones.t5.scoring import score_encoded
 from autoseq._backbones.text.checks import check_readable, checked_phrases, warn_of_long_rows
-from autoseq._backbones.text.instruction import open_question
 from autoseq._backbones.text.masked import MaskedPrompt, MaskedVocabulary
 from autoseq._backbones.text.prompt import Phrase, Prompt
 from autoseq._backbones.text.template import Template, default_template
-from autoseq._backbones.text.vocabulary import Vocabulary
 from autoseq._core.hub import opening, revision_of
 from autoseq._training.job import Job
 from autoseq._training.paper.presets import PRESETS
+from autoseq._training.search.prompts import natural_prompt
 from autoseq._training.settings import Settings
 
 MODEL = "google/flan-t5-base"
@@ -85,19 +83,3 @@ def load_checkpoint(settings: Settings, name: str, prompt: Prompt) -> Checkpoint
         masked = load_bert(name, "roberta", hardware)
         masked.word_scores(masked.encode([[0]])[0])  # fails if it has no language-model head
     return Checkpoint(name, revision_of(name), masked, prompt)
-
-
-def natural_prompt(job: Job, network: Network, vocabulary: Vocabulary) -> Prompt:
-    """The user's template, the paper's, or a question for a checkpoint that cannot fill blanks."""
-    if job.template is not None:
-        return Prompt(job.template, vocabulary)
-    fields = len(job.train.fields.text_names)
-    cloze = PRESETS[job.settings.preset].follows_paper or _fills_blanks(network, vocabulary)
-    return Prompt(default_template(fields) if cloze else open_question(fields), vocabulary)
-
-
-def _fills_blanks(network: Network, vocabulary: Vocabulary) -> bool:
-    """A pre-trained T5 answers a blank with its sentinel. Flan has forgotten how."""
-    cloze = Prompt(Template((0, " "), (" in the park.",)), vocabulary)
-    encoded = network.encode(cloze.tokens([("The children",)]))
-    return float(score_encoded(network, encoded, [cloze.opening]).exp()) > 0.5

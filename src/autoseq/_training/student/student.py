@@ -21,9 +21,9 @@ from autoseq._model.novelty import NoveltyDetector
 from autoseq._model.pieces import Pieces, Splitter, length_limit
 from autoseq._model.predictions import Predictions
 from autoseq._model.tasks import Task
+from autoseq._training.encoder_tuning import tune
 from autoseq._training.student.encoders import open_encoder
 from autoseq._training.student.held_out_logits import students_held_out
-from autoseq._training.student.tuning import tune
 
 # The part of the pool that the student never learns from, to measure it on.
 CHECK_SHARE, MOST_CHECK_ROWS = 0.15, 300

@@ -10,7 +10,7 @@ from autoseq._core.errors import AutoSeqError, option, warn
 from autoseq._core.progress import Progress
 from autoseq._data.examples import Codebook, Examples, multi_label_examples, sorted_classes
 from autoseq._training.auto.classes import names_mean_something
-from autoseq._training.job import POOL_ROWS, Job, plan_job
+from autoseq._training.job import Job, plan_job
 from autoseq._training.settings import Settings
 from autoseq._web.label.labels import Labels
 from autoseq._web.label.sample import Sample
@@ -26,7 +26,7 @@ Value = TypeVar("Value")
 def job_from(table: LabelTable, labels: Labels, settings: Settings) -> Job:
     """For the model in the loop. It may have too few classes to learn from."""
     unlabelled = (text for text in table.rows if text not in labels.known)
-    pool = list(islice(unlabelled, POOL_ROWS[settings.preset]))
+    pool = list(islice(unlabelled, settings.most_pool_rows))
 
     def plan(train: Examples, codebook: Codebook | None, settings: Settings) -> Job:
         job = plan_job(settings, train, None, Progress(), pool, codebook)

@@ -131,7 +131,7 @@ class Learner:
             return False
         self._is_t5_due, self._fill_adds_t5 = False, bool(plan.with_role(Role.PROMPTED))
         if self._fill_adds_t5:
-            wanted = list(islice(table.rows, job.most_pool_rows))
+            wanted = list(islice(table.rows, job.settings.most_pool_rows))
             self._t5 = TableFeatures(job, plan, wanted, T5_STEP_ROWS)
         elif self.advice:
             self.advice = replace(self.advice, is_stand_in=False)

@@ -91,7 +91,7 @@ class TableLearner:
             # The withheld rows are as likely to be in the pool as the rows that they stand for.
             learnt = set(train.texts)
             texts = [text for text in (*table.texts, *job.pool) if text not in learnt]
-            job = replace(job, pool=distinct_sample(texts, job.most_pool_rows, job.seed))
+            job = replace(job, pool=distinct_sample(texts, job.settings.most_pool_rows, job.seed))
         return fit_model(job)
 
     def has_learnt_from(self, table: CountedRows, checks: np.ndarray, in_frame: np.ndarray) -> bool:

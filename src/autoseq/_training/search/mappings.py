@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from autoseq._training.paper.search.candidates import Candidate
+from autoseq._training.search.candidates import Candidate
 
 # Mappings are level if their effect sizes differ by less than this, Cohen's "small" effect.
 LEVEL = 0.2

@@ -13,8 +13,8 @@ from autoseq._backbones.t5.scoring import GROUP_NODES, score_encoded
 from autoseq._backbones.text.prompt import Phrase, Prompt
 from autoseq._core.batching import Tokens
 from autoseq._core.progress import Progress
-from autoseq._training.paper.search.beam import Found, beam_search, best_distinct
-from autoseq._training.paper.search.reranking import (
+from autoseq._training.search.beam import Found, beam_search, best_distinct
+from autoseq._training.search.reranking import (
     beats_chance,
     choose_openers,
     contrasts,
