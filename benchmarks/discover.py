@@ -1,7 +1,7 @@
 """`discover` against BERTopic, and new kinds. Usage: discover.py DATA WORK_FOLDER [PART ...]
 
-The parts are peer, classes, speed, growth and new-kinds. BERTopic must be importable for the peer
-and for speed. The design was settled on the tasks' pools, so the figures are on their test rows.
+The parts are classes, speed and new-kinds. BERTopic must be importable, unless its runs
+are stored. The design was settled on the tasks' pools, so the figures are on their test rows.
 """
 
 import json
@@ -26,13 +26,14 @@ from autoseq._training.settings import Settings
 from harness import PEER_RUNS, Result, measure, print_markdown
 from samples import SEEDS, drawn, rows_of
 
-# The test rows of each. BBC's articles are long.
+# The test rows of each. The articles of BBC and Reuters are long.
 TASKS = {
     "banking77": 1000,
     "clinc150": 1000,
     "stackoverflow": 1000,
     "agnews": 1000,
     "bbc_news": 300,
+    "reuters": 470,
     "trec": 500,
 }
 PEER_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"  # BERTopic's default
@@ -88,44 +89,31 @@ def summarised(groups: list[str], labels: list[str]) -> Result:
     }
 
 
-def peer_runs(data: Path) -> Result:
-    runs = {}
-    for task in TASKS:
-        texts, labels = scored_rows(data, task)
-        vectors = peer_vectors(texts)
-        runs[task] = [summarised(bertopic(texts, vectors, seed), labels) for seed in SEEDS]
-    return runs
+def peer_runs(data: Path, task: str) -> Result:
+    texts, labels = scored_rows(data, task)
+    vectors = peer_vectors(texts)
+    return {"runs": [summarised(bertopic(texts, vectors, seed), labels) for seed in SEEDS]}
 
 
-def our_runs(data: Path, work: Path) -> Result:
-    runs = {}
-    for task in TASKS:
-        texts, labels = scored_rows(data, task)
-        runs[task] = [summarised(discover_and_fill(texts, seed, work), labels) for seed in SEEDS]
-    return runs
+def our_runs(data: Path, task: str, work: Path) -> Result:
+    texts, labels = scored_rows(data, task)
+    return {"runs": [summarised(discover_and_fill(texts, seed, work), labels) for seed in SEEDS]}
 
 
-def judged_names(data: Path, ours: Result, peers: Result) -> Result:
-    """For each task, the share of the groups whose name lies nearest to their true class's."""
+def judged_names(data: Path, task: str, ours: list[Result], peers: list[Result]) -> Result:
+    """The share of each side's groups whose name lies nearest to their true class's."""
     from sentence_transformers import SentenceTransformer
 
-    judge, shares = SentenceTransformer(JUDGE), {}
-    for task in TASKS:
-        classes = sorted(set(scored_rows(data, task)[1]))
-        targets = judge.encode([tidy(name) for name in classes], normalize_embeddings=True)
-        shares[task] = []
-        for runs, numbered in ((ours, False), (peers, True)):
-            groups = [group for run in runs[task] for group in run["groups"].items()]
-            names = [" ".join(name.split("_")[1:]) if numbered else name for name, _ in groups]
-            distinct = sorted(set(names))
-            nearest = dict(
-                zip(distinct, (judge.encode(distinct) @ targets.T).argmax(1), strict=True)
-            )
-            right = [
-                classes[nearest[n]] == true for n, (_, true) in zip(names, groups, strict=True)
-            ]
-            shares[task].append(float(np.mean(right)))
-    return shares
+    judge, shares = SentenceTransformer(JUDGE), []
+    classes = sorted(set(scored_rows(data, task)[1]))
+    targets = judge.encode([tidy(name) for name in classes], normalize_embeddings=True)
+    for runs, numbered in ((ours, False), (peers, True)):
+        groups = [group for run in runs for group in run["groups"].items()]
+        names = [" ".join(name.split("_")[1:]) if numbered else name for name, _ in groups]
+        nearest = (judge.encode(names) @ targets.T).argmax(1)
+        right = [classes[place] == true for place, (_, true) in zip(nearest, groups, strict=True)]
+        shares.append(float(np.mean(right)))
+    return {"shares": shares}
 
 
 def timed_rows(data: Path, count: int) -> tuple[list[str], list[str]]:
@@ -144,18 +132,6 @@ def timed_run(data: Path, work: Path, method: str) -> Result:
         groups = discover_and_fill(texts, 0, work)
     seconds = time.process_time() - started
     return {"seconds": seconds, "ami": adjusted_mutual_info_score(labels, groups)}
-
-
-def growth(data: Path, work: Path, rows: int) -> Result:
-    """Past the task's own rows, texts come again with a word of another row added."""
-    os.environ["AUTOSEQ_CACHE"] = "off"
-    texts, dice, file = timed_rows(data, rows)[0], random.Random(0), work / "growth.csv"
-    words = " ".join(texts).split()
-    texts += [f"{dice.choice(texts)} {dice.choice(words)}" for _ in range(rows - len(texts))]
-    pd.DataFrame({"text": texts}).to_csv(file, index=False)
-    started = time.process_time()
-    autoseq.discover(file)
-    return {"seconds": time.process_time() - started}
 
 
 class FrozenEncoder(autoseq.AutoSeqClassifier):
@@ -209,18 +185,19 @@ def new_kinds(data: Path, task: str, known: int) -> Result:
     return {key: float(np.mean(trials)) for key, trials in outcomes.items()}
 
 
+def class_figures(data: Path, task: str, work: Path) -> list[float]:
+    peers = measure(PEER_RUNS, f"discover-bertopic-{task}", peer_runs, data, task)["runs"]
+    ours = measure(RESULTS, f"classes-{task}", our_runs, data, task, work)["runs"]
+    names = measure(RESULTS, f"names-{task}", judged_names, data, task, ours, peers)
+    return [
+        *(np.mean([run["ami"] for run in runs]) for runs in (ours, peers)),
+        *(np.mean([len(run["groups"]) for run in runs]) for runs in (ours, peers)),
+        *names["shares"],
+    ]
+
+
 def print_classes(data: Path, work: Path) -> None:
-    peers = measure(PEER_RUNS, "discover-bertopic", peer_runs, data)
-    ours = measure(RESULTS, "classes", our_runs, data, work)
-    names = measure(RESULTS, "names", judged_names, data, ours, peers)
-    figures = {
-        task: [
-            *(np.mean([run["ami"] for run in runs[task]]) for runs in (ours, peers)),
-            *(np.mean([len(run["groups"]) for run in runs[task]]) for runs in (ours, peers)),
-            *names[task],
-        ]
-        for task in TASKS
-    }
+    figures = {task: class_figures(data, task, work) for task in TASKS}
     figures["Mean"] = np.mean(list(figures.values()), 0).tolist()
     formats = [".2f", ".2f", ".0f", ".0f", ".0%", ".0%"]
     header = ["Task", "AMI", "BERTopic's", "Groups", "BERTopic's", "Names", "BERTopic's"]
@@ -243,8 +220,6 @@ def print_new_kinds(data: Path) -> None:
 
 def main(data: Path, work: Path, parts: list[str]) -> None:
     work.mkdir(parents=True, exist_ok=True)
-    if "peer" in parts:
-        measure(PEER_RUNS, "discover-bertopic", peer_runs, data)
     if "classes" in parts:
         print_classes(data, work)
     if "speed" in parts:
@@ -253,9 +228,6 @@ def main(data: Path, work: Path, parts: list[str]) -> None:
                 method,
                 json.dumps(measure(RESULTS, f"speed-{method}", timed_run, data, work, method)),
             )
-    if "growth" in parts:
-        for rows in (500, 5000, 50_000):
-            print(rows, json.dumps(measure(RESULTS, f"growth-{rows}", growth, data, work, rows)))
     if "new-kinds" in parts:
         print_new_kinds(data)
 
@@ -263,5 +235,5 @@ def main(data: Path, work: Path, parts: list[str]) -> None:
 if __name__ == "__main__":
     if len(sys.argv) < 3:
         sys.exit(__doc__)
-    every_part = ["classes", "speed", "growth", "new-kinds"]
+    every_part = ["classes", "speed", "new-kinds"]
     main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:] or every_part)

@@ -37,8 +37,8 @@ def removals(folder: Path, rows: int) -> Result:
         shorter["longest"].append(without(text, sorted(others, key=len, reverse=True)[: len(key)]))
     best = before.probabilities.argmax(1)
     answer = np.arange(len(texts)), best
-    for name, own in shorter.items():
-        after = model.predict_quietly(own).probabilities
+    for name, shortened in shorter.items():
+        after = model.predict_quietly(shortened).probabilities
         result[name] = {
             "drop": float((before.probabilities[answer] - after[answer]).mean()),
             "changed": float((after.argmax(1) != best).mean()),

@@ -1,14 +1,13 @@
-"""What `label` saves and advises, how quickly it answers, and what `audit` finds.
+"""What `label`'s picks gain, and how good its advice is.
 
-Usage: labels.py DATA WORK_FOLDER [METHOD [PART ...]]
+Usage: labels.py DATA WORK_FOLDER [METHOD]
 
-METHOD is `encoder`, the default here, or `auto`. The parts are `picks`, `flips` and `latency`.
+METHOD is `encoder`, the default here, or `auto`.
 """
 
 import json
 import random
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
@@ -16,12 +15,9 @@ from pathlib import Path
 from statistics import mean, stdev
 from tempfile import TemporaryDirectory
 
-import httpx
-import numpy as np
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from autoseq import AutoSeqClassifier
 from autoseq._core.progress import Progress
 from autoseq._data.examples import Text
 from autoseq._data.source import Source
@@ -33,14 +29,10 @@ from autoseq._web.label import finding
 from autoseq._web.label.advice import Advice
 from autoseq._web.label.jobs import final_job
 from autoseq._web.label.log import Log
-from autoseq._web.label.output import Destination
 from autoseq._web.label.session import Session
-from autoseq._web.label.start import labelling_page
 from autoseq._web.label.table import LabelTable
-from autoseq._web.label.worker import in_background
 from autoseq._workflows.fit import TrainingTables
-from harness import Result, measure, print_markdown, timed
-from samples import load_split
+from harness import Result, measure, print_markdown
 
 TASKS = ("cr", "trec", "restaurant_aspects", "subj", "emotion", "sms_spam", "counterfactual")
 SEEDS = range(3)
@@ -48,8 +40,6 @@ TABLE_ROWS, TEST_ROWS, PICKED, MORE, LAST = 400, 200, 60, 96, 120
 # The simulated user is quick, so the model refits only after this many answers.
 ANSWERS_A_REFIT = 3
 SLIPS = 4
-FLIPPED, FLIPPED_TASKS = 0.1, ("subj", "cr", "emotion", "trec")
-LATENCY_ROWS, LATENCY_ANSWERS, SECONDS_AN_ANSWER = 5000, 150, 0.3
 
 
 Truth = dict[Text, tuple[str, ...]]
@@ -204,72 +194,7 @@ def advice_given(runs: list[Result]) -> dict[str, str]:
     }
 
 
-def audited(folder: Path, seed: int, method: str) -> list[int]:
-    rows, dice = load_split(folder, seed, 16, 1).train, random.Random(seed)
-    flipped = set(dice.sample(range(len(rows.labels)), round(FLIPPED * len(rows.labels))))
-    labels = [
-        dice.choice(sorted(set(rows.labels) - {label})) if row in flipped else label
-        for row, label in enumerate(rows.labels)
-    ]
-    model = AutoSeqClassifier(method=method, preset="fast").fit(rows.texts, labels)
-    listed = {suspect["row"] for suspect in model.audit()["suspects"]}
-    return [len(rows.labels), len(flipped), len(flipped & listed), len(listed)]
-
-
-def audit_tasks(data: Path, method: str) -> Result:
-    counts = {t: [audited(data / t, seed, method) for seed in SEEDS[:3]] for t in FLIPPED_TASKS}
-    return {"counts": {task: np.sum(seeds, 0).tolist() for task, seeds in counts.items()}}
-
-
-def flips(data: Path, work: Path, method: str) -> None:
-    counts = measure(work, f"labels-flips-{method}", audit_tasks, data, method)["counts"]
-    counts["All"] = np.sum(list(counts.values()), 0).tolist()
-    rows = [[task, *map(str, sums)] for task, sums in counts.items()]
-    print_markdown([["Task", "Rows", "Flipped", "Found", "Rows listed"], *rows])
-
-
-def time_answers(data: Path, method: str) -> Result:
-    """From sending a label to having the next row, while the model loads, reads and refits."""
-    truth = sampled(data / "trec/test.jsonl", LATENCY_ROWS)
-    truth |= sampled(data / "trec/train.jsonl", LATENCY_ROWS)
-    truth |= sampled(data / "emotion/train.jsonl", LATENCY_ROWS - len(truth))
-    with unlabelled(truth) as tables:
-        to = Destination(*(tables.train.path.with_name(name) for name in ("out.csv", "model")))
-        with (
-            labelling_page(tables, Settings(method), to, 0, Progress()) as page,
-            httpx.Client(base_url=page.server.address, trust_env=False, timeout=60) as client,
-        ):
-            in_background(page.work)
-
-            def answer() -> float:
-                key = client.get("api/next").json()["row"]["key"]
-                time.sleep(SECONDS_AN_ANSWER)
-                (name,) = truth[page.session.table.by_key[key].text]
-                body = {"row": key, "labels": [], "new": name}
-                with timed() as result:
-                    client.post("api/label", json=body).raise_for_status()
-                return result["seconds"]
-
-            early = [answer() for _ in range(LATENCY_ANSWERS)]
-            while page.session.learner.activity and not page.session.worker.problem:
-                time.sleep(1)
-            late = [answer() for _ in range(LATENCY_ANSWERS)]
-    return {"seconds": {"From the start": early, f"With all {len(truth):,} rows read": late}}
-
-
-def latency(data: Path, work: Path, method: str) -> None:
-    seconds = measure(work, f"labels-latency-{method}", time_answers, data, method)["seconds"]
-    rows = [
-        [when, *(f"{1000 * wait:.0f} ms" for wait in np.quantile(times, [0.5, 0.95, 1]))]
-        for when, times in seconds.items()
-    ]
-    print_markdown([["Answers", "Median", "95th percentile", "Slowest"], *rows])
-
-
-PARTS = {"picks": picks, "flips": flips, "latency": latency}
-
 if __name__ == "__main__":
-    if len(sys.argv) < 3 or not set(sys.argv[4:]) <= set(PARTS):
+    if len(sys.argv) < 3:
         sys.exit(__doc__)
-    for part in sys.argv[4:] or PARTS:
-        PARTS[part](Path(sys.argv[1]), Path(sys.argv[2]), (sys.argv[3:] or ["encoder"])[0])
+    picks(Path(sys.argv[1]), Path(sys.argv[2]), (sys.argv[3:] or ["encoder"])[0])
