@@ -105,6 +105,23 @@ def test_a_typing_mistake_makes_no_class_unasked(start, user):
     assert session.labels.known == {text: ("wordpress",)}
 
 
+@pytest.mark.parametrize(("typing", "saved"), [("billing", ("billing",)), ("", None)])
+def test_a_guess_that_comes_late_holds_up_only_an_answer_that_accepts_it(
+    start, user, typing, saved
+):
+    session, text = start(["billing", "login"])
+
+    def with_a_guess(route):
+        view = route.fetch().json()
+        view["row"]["guess"] = {"labels": ["login"], "ranked": ["login"], "confidence": 0.8}
+        route.fulfill(json=view)
+
+    user.page.route("**/api/state?*", with_a_guess)
+    wait_until(lambda: user.read(100) and user.marked == ["login"])
+    user.type(typing + "\n")
+    assert session.labels.known.get(text) == saved
+
+
 def test_a_double_press_gives_one_label(start, user):
     session, _ = start(["billing", "login"], guess=("login",))
     billing = user.page.get_by_role("option", name="billing")

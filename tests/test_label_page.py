@@ -34,10 +34,8 @@ def test_a_messy_workbook_is_labelled_filled_reviewed_and_filled_again(user, che
     with labelling(path, settings=auto, output="out.xlsx", **reading) as opened:
         user.open(opened)
         expect(page.locator("#others")).to_contain_text(TRAP)
-        # An answer is ignored if the row was drawn again just before it, so there are spare turns.
-        for _ in range(12):
-            if "8 of 37 texts labelled" not in page.inner_text("body"):
-                user.answer(NAMES[TRUTH[user.read()]])
+        for _ in range(8):
+            user.answer(NAMES[TRUTH[user.read()]])
         user.click("Fill in the rest")
         user.sees("beside your 8 labels", "#filled")
 

@@ -4,7 +4,7 @@
 import { bringRowIntoView, isRowInView } from "./card.js";
 import "./choices.js";
 import { ask, find } from "./common.js";
-import { choices, clearTyping, draft, hasTyping, setTicks, ticked, toSave, typed, undoDraft } from "./draft.js";
+import { choices, clearTyping, draft, hasTyping, restsOnGuess, setTicks, ticked, toSave, typed, undoDraft } from "./draft.js";
 import { box, isTouchScreen, returnFocus } from "./focus.js";
 import { act, allowTimeToRead, askAbout, askForNext, isBusy, isTooSoon, moveTo, page, redraw, watch } from "./state.js";
 
@@ -51,7 +51,7 @@ function dropAnswer() {
 }
 
 function isUnread(event) {
-  if (!isTooSoon(event)) return false;
+  if (!isTooSoon(event, restsOnGuess())) return false;
   dropAnswer();
   return true;
 }
@@ -138,7 +138,7 @@ find("#why").onclick = event => event.target.closest("button") && open(event.tar
 // Ticks need no word from the server, but the rule for the focus holds for them too.
 find("#card").addEventListener("click", event => event.composedPath().some(part => part.matches?.("button, #choices")) && returnFocus());
 
-watch(view => [view.classes.map(({ name, description }) => [name, description]), page.row?.labels, page.row?.guess?.labels], allowTimeToRead);
+watch(view => [view.classes.map(({ name, description }) => [name, description]), page.row?.labels], allowTimeToRead);
 watch(view => [view.steps, box.value, draft], view => {
   find("#undo").disabled = !view.steps && !hasTyping() && !draft.ticks.length;
 });

@@ -22,6 +22,9 @@ export const ticked = () => draft.ticks.at(-1) ?? page.row?.labels ?? [];
 // With several labels a row, what Enter saves. Until the user ticks something, that is the guess.
 export const toSave = () => draft.ticks.at(-1) ?? page.row?.labels ?? page.row?.guess?.labels ?? [];
 
+// Whether the model's guess has a say in what is saved: it is the answer, or it orders the classes.
+export const restsOnGuess = () => page.view.classes.length > MOST_IN_FIXED_ORDER || !(hasTyping() || draft.ticks.length);
+
 export function clearTyping() {
   box.value = "";
   draft.movedTo = null;

@@ -16,6 +16,7 @@ let waitingActions = 0;
 // Goes up with every action, so that a poll that it overtook is dropped.
 let turn = 0;
 let changedAt = 0;
+let guessedAt = 0;
 // The place of a message that says that the server is gone, to clear when the server is back.
 let lostIn = null;
 
@@ -42,11 +43,17 @@ export function allowTimeToRead() {
 export const isBusy = () => waitingActions > 0;
 
 // A press that comes too soon starts the wait again, so that drumming on a key saves nothing.
-export function isTooSoon(event) {
-  const tooSoon = isBusy() || event.detail > 1 || event.timeStamp - changedAt < READING_MILLISECONDS;
+// A guess that arrives late delays only an answer that rests on it.
+export function isTooSoon(event, restsOnGuess) {
+  const shownAt = restsOnGuess ? Math.max(changedAt, guessedAt) : changedAt;
+  const tooSoon = isBusy() || event.detail > 1 || event.timeStamp - shownAt < READING_MILLISECONDS;
   if (tooSoon) allowTimeToRead();
   return tooSoon;
 }
+
+watch(() => page.row?.guess?.labels, () => {
+  guessedAt = performance.now();
+});
 
 export function moveTo(view) {
   Object.assign(page, { view, row: view.row, queue: view.queue ?? page.queue });
