@@ -6,6 +6,6 @@
     Section 3.2   the top n mappings           `top_mappings` in `../search/mappings.py`
     Appendix B    fine-tuning and selection    `tuning/appendix_b.py`, or in short `tuning/quick.py`
 
-`fit.fit` runs these steps in order, with the settings in `presets`. `blanks` fits the tasks that
-have no classes, such as ReCoRD and WSC.
+`fit.fit` runs these steps in order, with the settings in `presets`, and `steadying` then uses any
+unlabelled rows. `blanks` fits the tasks that have no classes, such as ReCoRD and WSC.
 """

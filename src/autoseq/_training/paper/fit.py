@@ -23,8 +23,8 @@ from autoseq._model.pruning import SMALL_TREE
 from autoseq._training.job import Job
 from autoseq._training.paper.loading import Checkpoint, load_for, model_name
 from autoseq._training.paper.presets import PRESETS, VARIANTS
-from autoseq._training.paper.real_shares import at_real_shares
 from autoseq._training.paper.searching import find_phrases, search_plan
+from autoseq._training.paper.steadying import steadied
 from autoseq._training.paper.tuning.calibration import LATER_CONFIDENCE_GROWTH, Calibration
 from autoseq._training.paper.tuning.objective import PhraseObjective, Tuned
 from autoseq._training.paper.tuning.trainer import Trainer
@@ -64,7 +64,7 @@ def fit(job: Job) -> Model:
     calibration = _final_calibration(job, objective(found), tuned)
     model = _model_of(job, loaded, partition, found=found, tuned=tuned, calibration=calibration)
     speed = _rows_per_second(model, sample(rows.texts, TIMED_ROWS, job.seed))
-    return at_real_shares(replace(model, rows_per_second=speed), job)
+    return steadied(replace(model, rows_per_second=speed), job)
 
 
 def _model_of(

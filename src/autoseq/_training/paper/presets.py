@@ -69,6 +69,8 @@ class QuickPlan:
     # Whether the final model takes out the biases of the user's phrases even with no dev file. A
     # very short run leaves large ones, as when "good" is likelier than "bad" after any text.
     remeasures_bias: bool = False
+    # Further steps on the unlabelled rows that the default method is surest of.
+    pool_steps: int = 0
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,7 @@ PRESETS = {
             frozen_layers=0.5,
             soft_prompt_stretch=2,
             averages=True,
+            pool_steps=32,
         ),
     ),
     "thorough": Preset(
@@ -124,6 +127,7 @@ PRESETS = {
             frozen_layers=0.5,
             soft_prompt_stretch=1.25,
             averages=True,
+            pool_steps=32,
             stops=(0.5, 1),
         ),
     ),

@@ -1,0 +1,140 @@
+"""Unlabelled rows steady the paper's methods.
+
+A short training run ends up leaning towards some classes, and which ones depends on the seed. A few
+held-out rows cannot measure that lean. The default's heads have none, so the network trains briefly
+on their surest guesses, and is then made as sure of each class as they are.
+"""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from autoseq._backbones.t5.backbone import T5Backbone
+from autoseq._core.errors import AutoSeqWarning
+from autoseq._data.examples import Text
+from autoseq._learning.shares import shift_to_shares
+from autoseq._model.model import Model
+from autoseq._model.tasks import softmax
+from autoseq._training.auto import networks, sentences
+from autoseq._training.job import Job
+from autoseq._training.paper.presets import PRESETS, VARIANTS
+from autoseq._training.paper.tuning.guesses import train_on_guesses
+from autoseq._training.settings import Settings
+from autoseq._trust.judging import Blanks, judged
+
+# Both models read this many of the unlabelled rows, or enough for each class if that is more.
+POOL_ROWS = 300
+# How many times sharper or flatter the probabilities may be made.
+MOST_RESCALING = 3
+
+
+def steadied(model: Model, job: Job) -> Model:
+    """The model at the real data's class shares. Its network may be tuned further, in place."""
+    if job.class_shares:
+        return _with_shares(model, np.array(job.class_shares))
+    least = job.recipe.pool_rows_a_class * len(model.classes)
+    pool = job.pool[: max(POOL_ROWS, least)]
+    if len(pool) < least or (guesses := _guesses_of_heads(job, pool)) is None:
+        return model
+    model = _with_shares(model, _shares_of(guesses))
+    # Dev rows have measured the lean already, and the paper itself leaves it in.
+    if job.dev or PRESETS[job.settings.preset].follows_paper:
+        logits = _logits(model, job, pool)
+    else:
+        _learn_surest(model, job, pool, guesses)
+        model, logits = _as_sure_as(guesses, model, job, pool)
+    model = replace(model, summary=replace(model.summary, pool_rows=len(pool)))
+    return judged(model, job.rows, Blanks(pool, logits))
+
+
+def surest_half(guesses: np.ndarray) -> list[int]:
+    """Of the rows that are guessed to be of each class, so that no class is crowded out."""
+    labels, confidence = guesses.argmax(1), guesses.max(1)
+    medians = {label: np.median(confidence[labels == label]) for label in set(labels)}
+    return [row for row, label in enumerate(labels) if confidence[row] >= medians[label]]
+
+
+def _guesses_of_heads(job: Job, pool: Sequence[Text]) -> np.ndarray | None:
+    """The default's probabilities, on the job's own T5. None if the pool taught it nothing."""
+    given, has_t5 = job.settings, job.settings.method != "pet"
+    settings = Settings(
+        "auto" if has_t5 else "encoder",
+        model=given.model if has_t5 else None,
+        device=given.device,
+        seed=given.seed,
+        cascade=False,
+    )
+    frozen = replace(
+        job, settings=settings, pool=list(pool), template=None, phrases=None, hints=None
+    )
+    with warnings.catch_warnings(action="ignore", category=AutoSeqWarning):
+        heads = (networks if has_t5 else sentences).fit(frozen)
+    return heads.predict_quietly(pool).probabilities if heads.summary.pool_rows else None
+
+
+def _learn_surest(model: Model, job: Job, pool: Sequence[Text], guesses: np.ndarray) -> None:
+    """The baselines that tune other weights than AutoSeq's are left as they were published."""
+    variant, plan = VARIANTS[job.settings.method], PRESETS[job.settings.preset].training
+    surest = surest_half(guesses)
+    # With more labels than guesses, the network has little to learn from the heads.
+    if variant.tunes != "lora" or not plan or not plan.pool_steps or len(job.train) > len(surest):
+        return
+    backbone = model.backbones["t5"].get()
+    if not isinstance(backbone, T5Backbone):
+        raise TypeError("Only a T5 in PyTorch can be tuned.")
+    train_on_guesses(
+        backbone,
+        texts=[*job.train.texts, *(pool[row] for row in surest)],
+        labels=[*job.train.labels, *guesses[surest].argmax(1).tolist()],
+        plan=plan,
+        job=job,
+    )
+
+
+def _as_sure_as(
+    guesses: np.ndarray, model: Model, job: Job, pool: Sequence[Text]
+) -> tuple[Model, np.ndarray]:
+    """The model and its logits, with the class shares and mean confidence of the `guesses`."""
+    if (head := model.phrase_head) is None:
+        raise TypeError("Only a model that says phrases is steadied.")
+    # At the flattest, no class that a sharper model would score is pruned.
+    flattest = replace(head, weight=head.weight / MOST_RESCALING)
+    evidence = _logits(replace(model, phrase_head=flattest), job, pool) - model.log_prior
+    shares, confidence = _shares_of(guesses), guesses.max(1).mean()
+
+    def rescaled(scale: float) -> np.ndarray:
+        return scale * evidence + shift_to_shares(scale * evidence, shares)
+
+    def gap(scale: float) -> float:
+        return abs(softmax(rescaled(scale)).max(1).mean() - confidence)
+
+    scale = minimize_scalar(gap, bounds=(1, MOST_RESCALING**2)).x
+    weight = float(scale * flattest.weight)
+    shift = shift_to_shares(scale * evidence, shares) - model.log_prior
+    centres = (head.centres - (shift - shift.mean()) / weight).astype(np.float32)
+    head = replace(head, weight=weight, centres=centres)
+    return replace(model, phrase_head=head), rescaled(scale)
+
+
+def _logits(model: Model, job: Job, pool: Sequence[Text]) -> np.ndarray:
+    with job.progress.stage("Answering the unlabelled rows", len(pool)) as advance:
+        return model.predict_quietly(pool, advance).logits
+
+
+def _shares_of(guesses: np.ndarray) -> np.ndarray:
+    shares = np.maximum(guesses.mean(0, float), 1e-4)
+    return shares / shares.sum()
+
+
+def _with_shares(model: Model, shares: np.ndarray) -> Model:
+    """The model for data with these class shares."""
+    shift = np.log(shares / model.summary.class_shares).astype(np.float32)
+    return replace(
+        model,
+        log_prior=model.log_prior + shift,
+        held_out=replace(model.held_out, logits=model.held_out.logits + shift),
+        summary=replace(model.summary, class_shares=shares.tolist()),
+    )
