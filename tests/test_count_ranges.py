@@ -46,7 +46,9 @@ def counted(rows, checks=None, held=None, groups=None, weights=None, labelled=()
     known = held if checks is None else rows[checks]
     known = KnownRows(padded(known.probabilities), padded(known.truth))
     if checks is not None:
-        checks = Checks(known, weights[checks], groups[checks], is_labelled[checks])
+        checks = Checks(
+            known, answers.chosen[checks], weights[checks], groups[checks], is_labelled[checks]
+        )
     assumed = padded(np.full((1, 3), 1 / 3))[0]
     return TableCount(sum_parts(table, answers), Calibration(known, assumed, True), checks)
 
@@ -58,6 +60,16 @@ def holds(found, truth):
 def two_groups(rng, skill, sizes=(500, 500)):
     labels = [rng.choice(3, size, p=p) for size, p in zip(sizes, SHARES, strict=True)]
     return simulated(rng, np.concatenate(labels), skill), np.repeat([0, 1], sizes)
+
+
+def test_checks_that_all_agree_with_a_hesitant_model_leave_its_count_alone():
+    rng = np.random.default_rng(0)
+    truth = np.eye(3)[rng.choice(3, 600, p=[0.5, 0.3, 0.2])]
+    sureness = rng.uniform(0.05, 1, (600, 1))
+    rows = KnownRows(sureness * truth + (1 - sureness) / 3, truth)
+    found = counted(rows, checks=np.arange(27)).whole.shares(0.9)
+    assert found.value == pytest.approx(truth.mean(0))
+    assert (found.high - found.low > 0.1).all()
 
 
 def test_sums_in_chunks_equal_those_of_the_rows_taken_whole(monkeypatch):

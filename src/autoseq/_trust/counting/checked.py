@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from autoseq._model.estimates import effective_rows
-from autoseq._trust.counting.shares import KnownRows, Totals, as_shares
+from autoseq._trust.counting.shares import KnownRows, Totals, as_shares, divided
 
 # A rare class's few rows say little about its slope, so it leans on that of all the classes.
 # This is the weight of the shared slope, as a sum of squares.
@@ -20,6 +20,8 @@ class Checks:
     """Rows that were drawn at random from a frame, for people to label."""
 
     rows: KnownRows
+    # [rows, classes]: the model's answers.
+    chosen: np.ndarray
     # Each row's survey weight, over its chance of being drawn.
     weights: np.ndarray
     # Each row's group, or -1.
@@ -34,7 +36,7 @@ class Checks:
 
     def __getitem__(self, rows: np.ndarray) -> "Checks":
         arrays = self.weights[rows], self.groups[rows], self.is_answered[rows]
-        return Checks(self.rows[rows], *arrays, self.use_model)
+        return Checks(self.rows[rows], self.chosen[rows], *arrays, self.use_model)
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,8 @@ def corrected_shares(frame: Totals, checks: Checks, one_label: bool) -> Correcte
     """
     skipped, checks = checks[~checks.is_answered], checks[checks.is_answered]
     rows, weights = effective_rows(checks.weights), checks.weights / checks.weights.sum()
-    truth, probabilities = checks.rows.truth.astype(float), checks.rows.probabilities
+    truth, firmness = checks.rows.truth.astype(float), _firmness(checks, weights)
+    probabilities = _between(checks.rows.probabilities, checks.chosen, firmness)
     centred = probabilities - weights @ probabilities
     products, squares = rows * weights @ (centred * truth), rows * weights @ centred**2
     shared = products.sum() / max(squares.sum(), 1e-12)
@@ -72,11 +75,28 @@ def corrected_shares(frame: Totals, checks: Checks, one_label: bool) -> Correcte
     spread = np.hypot(weights @ residuals**2, UNSEEN_MISTAKES / rows)
     unseen = np.sqrt(np.maximum(spread / rows - (errors**2).sum(0), 0))
     unchecked = max(0.0, 1 - len(checks) / frame.rows)
-    expected = np.clip(slopes * skipped.rows.probabilities + correction, 0, 1)
+    of_skipped = _between(skipped.rows.probabilities, skipped.chosen, firmness)
+    expected = np.clip(slopes * of_skipped + correction, 0, 1)
     portions = skipped.weights / (skipped.weights.sum() + checks.weights.sum())
     return Corrected(
-        as_shares(slopes * frame.mean + correction, one_label),
+        as_shares(slopes * _between(frame.mean, frame.predicted, firmness) + correction, one_label),
         np.vstack([errors, np.diag(unseen)]) * np.sqrt(unchecked * rows / max(1, rows - 2)),
         unchecked / rows,
         np.array([portions @ expected, portions @ (1 - expected)]),
     )
+
+
+def _firmness(checks: Checks, weights: np.ndarray) -> float:
+    """From 0 to 1: how far to move the probabilities towards the answers, to best fit the checks.
+
+    A model that is right more often than it claims would else be corrected for its doubts alone.
+    """
+    step = checks.chosen - checks.rows.probabilities
+    missing = checks.rows.truth - checks.rows.probabilities
+    return float(
+        np.clip(divided(weights @ (step * missing).sum(1), weights @ (step**2).sum(1)), 0, 1)
+    )
+
+
+def _between(probabilities: np.ndarray, answers: np.ndarray, firmness: float) -> np.ndarray:
+    return probabilities + firmness * (answers - probabilities)

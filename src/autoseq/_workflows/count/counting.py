@@ -150,8 +150,10 @@ def _checks(
 ) -> Checks:
     rows, answers = sample.rows, found.answers
     known = KnownRows(np.array(answers.probabilities[rows], float), np.array(answers.truth[rows]))
-    groups = np.full(len(rows), NO_GROUP)
-    return Checks(known, sample.weights * weights[rows], groups, is_labelled[rows], use_model)
+    chosen, groups = np.array(answers.chosen[rows], float), np.full(len(rows), NO_GROUP)
+    return Checks(
+        known, chosen, sample.weights * weights[rows], groups, is_labelled[rows], use_model
+    )
 
 
 def _calibration(
