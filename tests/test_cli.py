@@ -49,7 +49,7 @@ def test_fit_shows_phrases_shares_and_what_to_run_next(fit, train, tmp_path):
     assert "About 100% of the new labels are right" in out
     assert "rows a second" in out
     assert f"autoseq predict {tmp_path / 'm'}" in out
-    assert "16 rows in 2 classes" in err
+    assert "16 labelled rows in 2 classes" in err
 
 
 @pytest.mark.parametrize("method", ["auto", "autoseq"])

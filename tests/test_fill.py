@@ -68,7 +68,7 @@ def test_a_second_run_learns_from_reviewed_rows_and_never_from_guesses(fill, fit
     first = tmp_path / "out.csv"
     fill(half)
     assert json.loads(fill(first, "--json", output="same.csv"))["labelled"] == 16
-    assert "Read 16 rows" in fit(first)[2]
+    assert "Read 16 labelled rows" in fit(first)[2]
 
     rows = written(first)
     rows[16]["label"], rows[17]["needs_review"] = "bad", "ok"

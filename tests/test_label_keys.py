@@ -122,6 +122,21 @@ def test_a_guess_that_comes_late_holds_up_only_an_answer_that_accepts_it(
     assert session.labels.known.get(text) == saved
 
 
+def test_the_review_ends_when_its_last_rows_are_settled_in_the_file(user, table, monkeypatch):
+    monkeypatch.setattr(Learner, "step", lambda *_: False)
+    with labelling(table("t.csv", text=TEXTS)) as opened:
+        session, output = opened.session, opened.filler.output
+        session.add_class("billing")
+        output.filled_from = session.labels.copy()
+        output.marked = {(TEXTS[0],): Guess(("billing",), 0.5)}
+        user.open(opened)
+        user.click("Review 1 row")
+        user.sees("1 row to go")
+        give(session, TEXTS[0], "billing")
+        wait_until(lambda: user.read(1000) and user.page.locator("#queue").is_hidden())
+        user.page.goto("about:blank")
+
+
 def test_a_double_press_gives_one_label(start, user):
     session, _ = start(["billing", "login"], guess=("login",))
     billing = user.page.get_by_role("option", name="billing")

@@ -112,6 +112,8 @@ def test_a_table_with_no_classes_gets_proposals_to_accept_rename_or_drop(user, t
         user.sees("fall into these groups")
         dropped, renamed, *kept = opened.session.proposals.found
         user.page.get_by_label(f"Keep {dropped.name}", exact=True).click()
+        user.retype(re.compile(f"^Name for {renamed.name}$"), kept[0].name.upper())
+        user.sees(f"Use these {len(kept)} classes")
         user.retype(re.compile(f"^Name for {renamed.name}$"), "mine\n")
         user.read()
         wait_until(lambda: "mine" in opened.session.proposals.draft.values())

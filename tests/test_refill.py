@@ -116,7 +116,7 @@ def test_fill_and_predict_in_turn_keep_each_others_columns(cli, fill, half, tmp_
     assert [row["Confidence"] for row in rows] == [str(n) for n in range(20)]
 
 
-@pytest.mark.filterwarnings("ignore:.*held something that")
+@pytest.mark.filterwarnings("ignore:.*was edited, or is not")
 def test_an_output_that_holds_a_review_is_kept_as_a_named_copy(fill, half, tmp_path):
     path, output = half(), tmp_path / "out.csv"
     fill(path, output)

@@ -29,7 +29,7 @@ def replacing(output: Path, read: Snapshot | None = None) -> Iterator[Path]:
             refuse_if_outdated(read)
         elif _holds_work(output, digest):
             warn(
-                f"{output} held something that autoseq did not write, so that file is kept as "
+                f"{output} was edited, or is not autoseq's, so a copy of it is kept as "
                 f"{_keep_copy(output)}."
             )
     # A table that is rewritten in place has the user's only copy of their labels.

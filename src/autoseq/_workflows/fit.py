@@ -84,7 +84,7 @@ def _pool(tables: TrainingTables, train: Examples, settings: Settings) -> list[T
 
 
 def what_was_read(train: Examples) -> str:
-    rows, names = counted(len(train), "row"), listing(train.fields.names)
+    rows, names = counted(len(train), "labelled row"), listing(train.fields.names)
     if train.span:
         targets = f"with values from {train.span.low:g} to {train.span.high:g}, for regression, and"
     elif train.several_labels:

@@ -40,7 +40,9 @@ def next_step(session: Session, filler: Filler, quality: Quality, sample: Sample
     if sample.following is not None and not (quality.score and session.is_settled):
         if output.exists and quality.score:
             return NextStep("The filled table is ready to use. More labels may still improve it.")
-        return NextStep("Keep labelling.")
+        return NextStep(
+            "Keep labelling." if session.labels.known else "Start by labelling this row."
+        )
     if output.exists:
         return NextStep("You are done. The filled table is ready to use.")
     if sample.following is None:

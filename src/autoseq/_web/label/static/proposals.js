@@ -24,7 +24,8 @@ function proposal({ name, chosen_name: chosenName, share, description, examples 
 const kept = () => [...list.querySelectorAll(":checked + input")].map(title => [title.name, title.value]);
 
 function drawButton() {
-  accept.textContent = kept().length === 1 ? "Use this class" : `Use these ${kept().length} classes`;
+  const { size } = new Set(kept().map(([proposed, name]) => (name.trim() || proposed).toLowerCase()));
+  accept.textContent = size === 1 ? "Use this class" : `Use these ${size} classes`;
   accept.disabled = !kept().length;
 }
 

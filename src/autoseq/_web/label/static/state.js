@@ -80,6 +80,8 @@ async function poll() {
   if (view.row && !page.row.guess?.labels.every(name => names.includes(name))) page.row.guess = view.row.guess;
   // A label that was changed in the output shows at once.
   if (view.row) page.row.labels = view.row.labels;
+  // The last marked rows may have been reviewed in the output.
+  if (page.queue === "review" && !view.review) page.queue = "new";
   page.view = view;
   redraw();
 }
