@@ -1,12 +1,14 @@
 """What each rule of the recipe is worth where it applies. Usage: rules.py DATA WORK_FOLDER
 
-A rule's gain is the macro-F1, on a table's blank rows, that is lost when it is turned off. The
-gains are kept in results/rules, a file a trial. Delete one to measure it again.
+A rule's gain is the macro-F1, on a table's blank rows, that is lost when it is turned off. A rule
+with another purpose is also judged by that. The gains are kept in results/rules, a file a trial.
+Delete one to measure it again.
 """
 
 import json
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -18,7 +20,7 @@ import numpy as np
 from autoseq._core.progress import Progress
 from autoseq._data.examples import Examples, Fields, known_examples
 from autoseq._learning.recipe import RECIPE, Recipe
-from autoseq._model.metrics import f1_scores
+from autoseq._model.metrics import calibration_error, f1_scores
 from autoseq._model.predictions import Predictions
 from autoseq._training.fitting import fit_model
 from autoseq._training.job import plan_job
@@ -54,16 +56,30 @@ def macro_f1(predictions: Predictions, labels: list) -> float:
     return 100 * float(f1_scores(predictions.decisions(), truth).mean())
 
 
+def calibration(predictions: Predictions, labels: list) -> float:
+    """Minus the calibration error, in points."""
+    right = np.array(predictions.answers()) == labels
+    return -100 * calibration_error(predictions.probabilities.max(1), right)
+
+
+def counts(predictions: Predictions, labels: list) -> float:
+    """The rows, per hundred, that counting the answers puts in the right class."""
+    return 100 * (Counter(predictions.answers()) & Counter(labels)).total() / len(labels)
+
+
 _stored_task = cache(stored_task)
 
 
-def on_features(label: Callable[[Sheet], tuple[Sheet, Labelled]]) -> Callable[..., Score]:
+def on_features(
+    label: Callable[[Sheet], tuple[Sheet, Labelled]],
+    metric: Callable[[Predictions, list], float] = macro_f1,
+) -> Callable[..., Score]:
     def scorer(data: Path, work: Path, name: str, seed: int) -> Score:
         sheet, labelled = label(Sheet(_stored_task(data, work, name), seed))
 
         def score(recipe: Recipe) -> float:
             fill = replace(sheet, recipe=recipe).fill(labelled)
-            return macro_f1(fill.predictions, [sheet.task.labels[row] for row in fill.blank])
+            return metric(fill.predictions, [sheet.task.labels[row] for row in fill.blank])
 
         return score
 
@@ -169,6 +185,14 @@ TRIALS = (
         on_features(partial(shuffled, lopsided=True)),
     ),
     Trial("Lopsided, with checks", ("checks_for_shares",), FEW_CLASSES, on_features(checked)),
+    Trial("Counts, with checks", ("checks_for_shares",), FEW_CLASSES, on_features(checked, counts)),
+    Trial("Calibration", ("temperature_spread",), FEW_CLASSES, on_features(a_class, calibration)),
+    Trial(
+        "Calibration, shuffled",
+        ("temperature_spread",),
+        FEW_CLASSES,
+        on_features(shuffled, calibration),
+    ),
     Trial("Lopsided, reviewed", ("picked_bias_spread",), FEW_CLASSES, on_features(reviewed)),
     Trial(
         "Several labels a row",
