@@ -44,7 +44,7 @@ def unfamiliar_share(task: StoredTask, fill: Fill) -> float:
 
 def outcome(task: StoredTask, fill: Fill) -> Result:
     lesson, predictions = fill.lesson, fill.predictions
-    kind, shares, rows = lesson.learnt.task, lesson.class_shares, len(fill.examples)
+    kind, shares, rows = lesson.ensemble.task, lesson.class_shares, len(fill.examples)
     texts = [task.texts[row] for row in fill.blank]
     blanks = Blanks(texts, predictions.logits, unfamiliar=unfamiliar_share(task, fill))
     found = judge(kind, lesson.held_out, fill.examples, shares, blanks)

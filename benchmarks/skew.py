@@ -52,7 +52,7 @@ def scores(task: StoredTask, seed: int, kind: str) -> list[float]:
     lesson = task.learn(task.examples(rows, labels), rows, blank)
     truth = np.array([task.labels[row] for row in blank])
     answers = np.array(lesson.predict(task.read(blank)).answers())
-    shares = np.array([np.mean(truth == name) for name in lesson.learnt.task.classes])
+    shares = np.array([np.mean(truth == name) for name in lesson.ensemble.task.classes])
     # The share of the rows that would have to change class for the shares to be right.
     error = np.abs(shares - lesson.class_shares).sum() / 2
     found = f1_score(truth, answers, average="macro"), np.mean(truth == answers), error

@@ -24,7 +24,9 @@ from autoseq._model.tasks import Task, softmax
 
 
 @dataclass(frozen=True)
-class Learnt:
+class Ensemble:
+    """The fitted heads, whose logits add up, and their answers to the held-out rows."""
+
     task: Task
     heads: Heads  # each scaled by its weight
     class_shares: np.ndarray
@@ -75,7 +77,7 @@ def learn(
     origins: Origins | None = None,
     teacher: Teacher | None = None,
     recipe: Recipe = RECIPE,
-) -> Learnt:
+) -> Ensemble:
     """Learn from the labelled rows, and from any pool in the evidence.
 
     The class shares are those given, or else those of the random checks, or else the pool's.
@@ -129,7 +131,7 @@ def learn(
             distinct = together[folds.is_distinct]
             lift = rare_class_lift(distinct, learner.labelled_shares, recipe.answer_sharpness)
     total = (task.prior_logits(shares) + together)[folds.is_distinct]
-    return Learnt(
+    return Ensemble(
         task=task.tuned(task.probabilities(total), targets[folds.validation][folds.is_distinct]),
         heads=heads,
         class_shares=shares,

@@ -26,13 +26,13 @@ def _not_needed(job: Job, plan: Plan, rows: Sequence[int], labelled: RowFeatures
         return set(plan.rivals[1:])
     no_pool = {key: found[:0] for key, found in labelled.items()}
     lesson = learn_from_features(job, plan, rows, labelled, no_pool)
-    learnt, targets = lesson.learnt, lesson.held_out.targets
-    prior = learnt.log_prior - learnt.lift
+    ensemble, targets = lesson.ensemble, lesson.held_out.targets
+    prior = ensemble.log_prior - ensemble.lift
 
     def loss(dropped: set[str]) -> float:
         parts = {
             name: logits
-            for name, logits in learnt.held_out_parts.items()
+            for name, logits in ensemble.held_out_parts.items()
             if lesson.heads[name].backbone not in dropped
         }
         weights = stack(job.task, parts, targets, prior, dict.fromkeys(parts, 1.0), job.recipe)

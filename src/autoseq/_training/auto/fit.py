@@ -55,17 +55,17 @@ def _unfamiliar_share(model: Model, read: ReadRows) -> float:
 
 
 def _model_of(job: Job, read: ReadRows, lesson: Lesson) -> Model:
-    plan, learnt = read.plan, lesson.learnt
+    plan, ensemble = read.plan, lesson.ensemble
     sources = {name: reader.source for name, reader in plan.readers.items()}
     summary = summarise(
         job,
         sources,
-        learnt.task,
+        ensemble.task,
         lesson.held_out,
         class_shares=lesson.class_shares,
-        lifted_shares=learnt.prior_shares if learnt.lift.any() else None,
+        lifted_shares=ensemble.prior_shares if ensemble.lift.any() else None,
         base=plan.slowest,
-        parts=learnt.influence,
+        parts=ensemble.influence,
         phrases=plan.phrases,
         length_limit=read.length_limit,
         candidates=plan.candidates,
@@ -75,11 +75,11 @@ def _model_of(job: Job, read: ReadRows, lesson: Lesson) -> Model:
     )
     return Model(
         fields=job.train.fields,
-        task=learnt.task,
+        task=ensemble.task,
         backbones={name: Deferred.of(reader.backbone) for name, reader in plan.readers.items()},
         sources=sources,
         heads=lesson.heads,
-        log_prior=learnt.log_prior.astype(np.float32),
+        log_prior=ensemble.log_prior.astype(np.float32),
         summary=summary,
         held_out=lesson.held_out,
         judge=plan.judge,

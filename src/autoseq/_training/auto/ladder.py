@@ -110,17 +110,17 @@ class _Teaching:
     ) -> None:
         self._job, self._read, self._lesson = job, read, lesson
         self._tuned, self._novelty = tuned, novelty
-        self._taught = self._evidence(lesson.learnt.heads, read.pool)
+        self._taught = self._evidence(lesson.ensemble.heads, read.pool)
         # A tuned encoder's head is part of the last stage too, so that stage need not learn it.
         rows = len(read.pool_texts) + len(lesson.held_out)
-        self._shared = np.tile(lesson.learnt.log_prior, (rows, 1))
+        self._shared = np.tile(lesson.ensemble.log_prior, (rows, 1))
         self._shared += np.vstack([tuned.pool_logits, tuned.held_out_logits]) if tuned else 0
         pool = self._shared[: len(self._taught)] + self._taught
         self.full = np.vstack([pool, lesson.held_out.logits])
 
     def stage(self, rung: _Rung, reached: np.ndarray) -> tuple[Stage, np.ndarray, np.ndarray]:
         """Return the stage, its logits for rows that did not teach it, and their escalation."""
-        task, keys = self._lesson.learnt.task, {" ".join(key): key for key in rung.taught}
+        task, keys = self._lesson.ensemble.task, {" ".join(key): key for key in rung.taught}
         ridge = Ridge({name: rung.taught[key] for name, key in keys.items()})
         ridge.choose_penalty(self._taught)
         heads = {name: head.on(*keys[name]) for name, head in ridge.fit(self._taught).items()}
@@ -139,7 +139,7 @@ class _Teaching:
 
     def full_answers(self) -> dict[Text, FullAnswer]:
         """For the pool's texts and, where those are long, for their pieces."""
-        read, prior = self._read, self._lesson.learnt.log_prior
+        read, prior = self._read, self._lesson.ensemble.log_prior
         pieces = read.reader.pieces(read.pool_texts)
         is_whole = np.bincount(pieces.rows, minlength=len(read.pool_texts)) == 1
         margins = self._margins(read.pool)
@@ -168,7 +168,7 @@ class _Teaching:
     def _held_out(self, ridge: Ridge, rung: _Rung, keys: Mapping[str, Key]) -> np.ndarray:
         """Each fold's stage learns from that fold's model, so no label reaches its own row."""
         folds, logits = self._lesson.folds, np.zeros(self._lesson.held_out.logits.shape)
-        fold_heads: list[Heads] = self._lesson.learnt.fold_heads
+        fold_heads: list[Heads] = self._lesson.ensemble.fold_heads
         for heads, (_, left_out) in zip(fold_heads, folds.splits(), strict=True):
             rows = np.array(folds.validation)[left_out]
             for name, head in ridge.fit(self._evidence(heads, self._read.pool)).items():

@@ -9,7 +9,7 @@ import numpy as np
 from autoseq._data.examples import Text
 from autoseq._learning.evidence import Teacher
 from autoseq._learning.folds import Folds, make_folds
-from autoseq._learning.learner import Learnt, Origins, learn
+from autoseq._learning.learner import Ensemble, Origins, learn
 from autoseq._model.heads import LinearHead
 from autoseq._model.predictions import Predictions
 from autoseq._model.summary import HeldOut
@@ -23,7 +23,7 @@ from autoseq._trust.sampled import given_rows, random_sample
 
 @dataclass(frozen=True)
 class Lesson:
-    learnt: Learnt
+    ensemble: Ensemble
     folds: Folds
     heads: dict[str, LinearHead]
     held_out: HeldOut
@@ -31,10 +31,10 @@ class Lesson:
     class_shares: list[float]
 
     def predict(self, features: RowFeatures) -> Predictions:
-        logits = np.tile(self.learnt.log_prior, (row_count(features), 1))
+        logits = np.tile(self.ensemble.log_prior, (row_count(features), 1))
         for head in self.heads.values():
             logits += head(features[head.backbone, head.feature])
-        return Predictions.of(self.learnt.task, logits)
+        return Predictions.of(self.ensemble.task, logits)
 
 
 def learn_from_features(
@@ -65,7 +65,7 @@ def learn_from_features(
     if quick and folds.train:
         evidence = {name: replace(kind, pool=kind.pool[:0]) for name, kind in evidence.items()}
         teacher = None
-    learnt = learn(
+    ensemble = learn(
         job.task,
         evidence,
         job.task.targets(job.rows)[list(rows)],
@@ -76,15 +76,15 @@ def learn_from_features(
         recipe=job.recipe,
     )
     validated = np.array([rows[row] for row in folds.validation], dtype=int)
-    shares = job.class_shares or learnt.class_shares.tolist()
+    shares = job.class_shares or ensemble.class_shares.tolist()
     return Lesson(
-        learnt,
+        ensemble,
         folds,
         heads={
             name: head.on(planned[name].backbone, planned[name].feature)
-            for name, head in learnt.heads.items()
+            for name, head in ensemble.heads.items()
         },
-        held_out=held_out(job, validated.tolist(), learnt.held_out_logits),
+        held_out=held_out(job, validated.tolist(), ensemble.held_out_logits),
         class_shares=shares,
     )
 

@@ -24,7 +24,7 @@ def novelty_detector(job: Job, read: ReadRows, lesson: Lesson) -> NoveltyDetecto
     if not (has_held_out_logits and job.task.one_label and has_many_classes):
         return training.novelty()
     name = training.backbone
-    return training.novelty((name, lesson.learnt.held_out_parts[name][:rows]))
+    return training.novelty((name, lesson.ensemble.held_out_parts[name][:rows]))
 
 
 def reference(job: Job, read: ReadRows, pool_logits: np.ndarray) -> Reference | None:

@@ -41,7 +41,7 @@ def with_hints_weighed_in(
     """For a quick refit, which makes no model: its held-out rows and its answers to `texts`."""
     if job.hints is None:
         return lesson.held_out, predictions
-    task, held, log_prior = lesson.learnt.task, lesson.held_out, lesson.learnt.log_prior
+    task, held, log_prior = lesson.ensemble.task, lesson.held_out, lesson.ensemble.log_prior
     weighed = weigh_hint(job, held, texts[:COMPARED_ROWS], predictions.logits[:COMPARED_ROWS])
     hint, hints = hint_model(job, task, held, log_prior, weighed), job.hints.on(texts)
     coverage = coverage_by_doubt(held, predictions, weighed.reader.can_read(hints))

@@ -86,9 +86,9 @@ def with_tuned_encoder(
             trial = tuned_on([r for r in train if r not in left_out], "Trying whether tuning helps")
             held[half] = logits(*trial, [texts[row] for row in validation[half]])
 
-    learnt, truth = lesson.learnt, lesson.held_out.targets
-    prior = learnt.log_prior - learnt.lift
-    parts = {"frozen": lesson.held_out.logits - learnt.log_prior, NAME: held}
+    ensemble, truth = lesson.ensemble, lesson.held_out.targets
+    prior = ensemble.log_prior - ensemble.lift
+    parts = {"frozen": lesson.held_out.logits - ensemble.log_prior, NAME: held}
     priors = {"frozen": recipe.frozen_prior, NAME: recipe.tuned_prior}
     weights = stack(job.task, parts, truth, prior, priors, recipe)
     together = prior + sum(weights[part] * parts[part] for part in parts)
@@ -101,7 +101,7 @@ def with_tuned_encoder(
     moves = {part: weights[part] * parts[part].std(0).mean() for part in parts}
     with job.progress.stage("Reading the unlabelled rows with it"):
         pool_logits = logits(encoder, head, pool)
-    return _reweighted(lesson, weights["frozen"], together + learnt.lift), Tuned(
+    return _reweighted(lesson, weights["frozen"], together + ensemble.lift), Tuned(
         encoder,
         plan.readers[name].source,
         head.on(NAME, "sentence"),
@@ -145,14 +145,14 @@ def _tuned_head(
 
 
 def _reweighted(lesson: Lesson, weight: float, held_out_logits: np.ndarray) -> Lesson:
-    learnt = lesson.learnt
+    ensemble = lesson.ensemble
     held = replace(lesson.held_out, logits=held_out_logits.astype(np.float32))
-    learnt = replace(
-        learnt,
-        task=learnt.task.tuned(learnt.task.probabilities(held_out_logits), held.targets),
-        heads={name: head.scaled(weight) for name, head in learnt.heads.items()},
-        fold_heads=[{n: h.scaled(weight) for n, h in fold.items()} for fold in learnt.fold_heads],
-        held_out_parts={name: weight * part for name, part in learnt.held_out_parts.items()},
+    ensemble = replace(
+        ensemble,
+        task=ensemble.task.tuned(ensemble.task.probabilities(held_out_logits), held.targets),
+        heads={name: head.scaled(weight) for name, head in ensemble.heads.items()},
+        fold_heads=[{n: h.scaled(weight) for n, h in fold.items()} for fold in ensemble.fold_heads],
+        held_out_parts={name: weight * part for name, part in ensemble.held_out_parts.items()},
     )
     heads = {name: head.scaled(weight) for name, head in lesson.heads.items()}
-    return replace(lesson, learnt=learnt, heads=heads, held_out=held)
+    return replace(lesson, ensemble=ensemble, heads=heads, held_out=held)

@@ -98,10 +98,10 @@ def _queue(
 
 def _slips(job: Job, lesson: Lesson) -> dict[Text, list[str]]:
     """A class's first rows look like another class for want of examples, and are no slips."""
-    held, learnt = lesson.held_out, lesson.learnt
+    held, ensemble = lesson.held_out, lesson.ensemble
     is_new = (held.targets * (held.targets.sum(0) < FEW_ROWS)).any(1)
     least = MULTI_LABEL_SLIP_CONFIDENCE if job.task.several_labels else SLIP_CONFIDENCE
-    doubts = audit.doubts(learnt.task, held, learnt.prior_shares)
+    doubts = audit.doubts(ensemble.task, held, ensemble.prior_shares)
     return {
         job.train.texts[held.rows[row]]: [
             as_text(label) for label in (like if isinstance(like, list) else [like])
@@ -112,7 +112,7 @@ def _slips(job: Job, lesson: Lesson) -> dict[Text, list[str]]:
 
 
 def _weak_classes(lesson: Lesson) -> list[str]:
-    held, task = lesson.held_out, lesson.learnt.task
+    held, task = lesson.held_out, lesson.ensemble.task
     truth = held.targets == 1
     found = (task.decisions(task.probabilities(held.logits)) & truth).sum(0)
     sizes = truth.sum(0)

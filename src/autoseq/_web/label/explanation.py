@@ -35,7 +35,7 @@ def explain(
         return lambda texts: replace(lesson, heads=heads).predict(features.read(texts)).logits
 
     chosen = np.array([[name in guess for name in advice.names]])
-    are_rivals, among = not lesson.learnt.task.several_labels, None
+    are_rivals, among = not lesson.ensemble.task.several_labels, None
     # The encoder nominates words for the larger model, which would be too slow on a long text.
     judge = encoder if is_long(text) else advice.features
     if judge is not encoder:
