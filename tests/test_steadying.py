@@ -34,13 +34,15 @@ def test_the_surest_half_is_taken_from_each_class():
 
 
 @pytest.mark.parametrize("method", ["autoseq", "finetune"])
-def test_the_model_takes_the_shares_and_confidence_of_the_heads(tiny, heads, tmp_path, method):
+def test_the_model_takes_the_shares_of_the_heads_and_half_their_doubt(
+    tiny, heads, tmp_path, method
+):
     heads("bad")
     model = tiny(method=method, preset="balanced").fit(TEXTS, LABELS, pool=POOL)
     probabilities = model.predict_proba(POOL)
     assert model.class_shares_ == pytest.approx({"bad": 0.35, "good": 0.65}, abs=1e-3)
     assert probabilities.mean(0) == pytest.approx([0.35, 0.65], abs=0.01)
-    assert probabilities.max(1).mean() == pytest.approx(0.8, abs=0.03)
+    assert 0.75 < probabilities.max(1).mean() <= 0.9
     model.save(tmp_path / "model")
     assert load(tmp_path / "model").predict_proba(POOL) == pytest.approx(probabilities, abs=1e-3)
 

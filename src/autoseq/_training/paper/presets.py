@@ -69,7 +69,7 @@ class QuickPlan:
     # Whether the final model takes out the biases of the user's phrases even with no dev file. A
     # very short run leaves large ones, as when "good" is likelier than "bad" after any text.
     remeasures_bias: bool = False
-    # Further steps on the unlabelled rows that the default method is surest of.
+    # Further steps on the unlabelled rows whose classes are surest.
     pool_steps: int = 0
 
 

@@ -1,8 +1,9 @@
 """Unlabelled rows steady the paper's methods.
 
 A short training run ends up leaning towards some classes, and which ones depends on the seed. A few
-held-out rows cannot measure that lean. The default's heads have none, so the network trains briefly
-on their surest guesses, and is then made as sure of each class as they are.
+held-out rows cannot measure that lean. The default's heads have none, so they give the class
+shares. Either model may be the more accurate, so the network trains briefly on the rows that the
+two together are surest of.
 """
 
 import warnings
@@ -16,6 +17,7 @@ from autoseq._backbones.t5.backbone import T5Backbone
 from autoseq._core.errors import AutoSeqWarning
 from autoseq._data.examples import Text
 from autoseq._learning.shares import shift_to_shares
+from autoseq._model.heads import PhraseHead
 from autoseq._model.model import Model
 from autoseq._model.tasks import softmax
 from autoseq._training.auto import networks, sentences
@@ -37,15 +39,18 @@ def steadied(model: Model, job: Job) -> Model:
         return _with_shares(model, np.array(job.class_shares))
     least = job.recipe.pool_rows_a_class * len(model.classes)
     pool = job.pool[: max(POOL_ROWS, least)]
-    if len(pool) < least or (guesses := _guesses_of_heads(job, pool)) is None:
+    if len(pool) < least or (of_heads := _guesses_of_heads(job, pool)) is None:
         return model
-    model = _with_shares(model, _shares_of(guesses))
+    model = _with_shares(model, _shares_of(of_heads))
     # Dev rows have measured the lean already, and the paper itself leaves it in.
     if job.dev or PRESETS[job.settings.preset].follows_paper:
         logits = _logits(model, job, pool)
     else:
-        _learn_surest(model, job, pool, guesses)
-        model, logits = _as_sure_as(guesses, model, job, pool)
+        evidence = _evidence(model, job, pool)
+        guesses = (of_heads + softmax(_at_shares(evidence, _shares_of(of_heads)))) / 2
+        if _learn_surest(model, job, pool, guesses):
+            evidence = _evidence(model, job, pool)
+        model, logits = _as_sure_as(guesses, model, evidence)
     model = replace(model, summary=replace(model.summary, pool_rows=len(pool)))
     return judged(model, job.rows, Blanks(pool, logits))
 
@@ -75,13 +80,13 @@ def _guesses_of_heads(job: Job, pool: Sequence[Text]) -> np.ndarray | None:
     return heads.predict_quietly(pool).probabilities if heads.summary.pool_rows else None
 
 
-def _learn_surest(model: Model, job: Job, pool: Sequence[Text], guesses: np.ndarray) -> None:
-    """The baselines that tune other weights than AutoSeq's are left as they were published."""
+def _learn_surest(model: Model, job: Job, pool: Sequence[Text], guesses: np.ndarray) -> bool:
+    """Whether it learnt. Baselines that tune other weights than AutoSeq's stay as published."""
     variant, plan = VARIANTS[job.settings.method], PRESETS[job.settings.preset].training
     surest = surest_half(guesses)
-    # With more labels than guesses, the network has little to learn from the heads.
+    # With more labels than guesses, the network has little to learn from them.
     if variant.tunes != "lora" or not plan or not plan.pool_steps or len(job.train) > len(surest):
-        return
+        return False
     backbone = model.backbones["t5"].get()
     if not isinstance(backbone, T5Backbone):
         raise TypeError("Only a T5 in PyTorch can be tuned.")
@@ -92,31 +97,41 @@ def _learn_surest(model: Model, job: Job, pool: Sequence[Text], guesses: np.ndar
         plan=plan,
         job=job,
     )
+    return True
 
 
 def _as_sure_as(
-    guesses: np.ndarray, model: Model, job: Job, pool: Sequence[Text]
+    guesses: np.ndarray, model: Model, evidence: np.ndarray
 ) -> tuple[Model, np.ndarray]:
     """The model and its logits, with the class shares and mean confidence of the `guesses`."""
-    if (head := model.phrase_head) is None:
-        raise TypeError("Only a model that says phrases is steadied.")
-    # At the flattest, no class that a sharper model would score is pruned.
-    flattest = replace(head, weight=head.weight / MOST_RESCALING)
-    evidence = _logits(replace(model, phrase_head=flattest), job, pool) - model.log_prior
-    shares, confidence = _shares_of(guesses), guesses.max(1).mean()
-
-    def rescaled(scale: float) -> np.ndarray:
-        return scale * evidence + shift_to_shares(scale * evidence, shares)
+    head, shares, confidence = _head_of(model), _shares_of(guesses), guesses.max(1).mean()
 
     def gap(scale: float) -> float:
-        return abs(softmax(rescaled(scale)).max(1).mean() - confidence)
+        return abs(softmax(_at_shares(scale * evidence, shares)).max(1).mean() - confidence)
 
-    scale = minimize_scalar(gap, bounds=(1, MOST_RESCALING**2)).x
-    weight = float(scale * flattest.weight)
+    scale = minimize_scalar(gap, bounds=(1 / MOST_RESCALING, MOST_RESCALING)).x
+    weight = float(scale * head.weight)
     shift = shift_to_shares(scale * evidence, shares) - model.log_prior
     centres = (head.centres - (shift - shift.mean()) / weight).astype(np.float32)
     head = replace(head, weight=weight, centres=centres)
-    return replace(model, phrase_head=head), rescaled(scale)
+    return replace(model, phrase_head=head), _at_shares(scale * evidence, shares)
+
+
+def _at_shares(evidence: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    return evidence + shift_to_shares(evidence, shares)
+
+
+def _evidence(model: Model, job: Job, pool: Sequence[Text]) -> np.ndarray:
+    """Logits with no prior, scored at the flattest scale so that no scale misses a pruned class."""
+    head = _head_of(model)
+    flattest = replace(model, phrase_head=replace(head, weight=head.weight / MOST_RESCALING))
+    return MOST_RESCALING * (_logits(flattest, job, pool) - model.log_prior)
+
+
+def _head_of(model: Model) -> PhraseHead:
+    if model.phrase_head is None:
+        raise TypeError("Only a model that says phrases is steadied.")
+    return model.phrase_head
 
 
 def _logits(model: Model, job: Job, pool: Sequence[Text]) -> np.ndarray:
