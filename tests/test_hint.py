@@ -133,6 +133,8 @@ def test_the_hint_teaches_the_pool(encoder):
     taught = encoder().fit(*labelled, pool=pool, hint=GOOD[:LABELLED], pool_hint=GOOD[LABELLED:280])
     untaught = encoder().fit(*labelled, pool=pool)
     assert taught.score(texts[280:], TRUTH[280:]) > untaught.score(texts[280:], TRUTH[280:]) + 0.1
+    # The figure "without the hint" is that of a model which the hint never taught.
+    assert np.allclose(taught._model.hint.rivals.without, untaught._model.held_out.logits)
 
 
 def test_several_labels_take_a_hint(encoder):
