@@ -304,3 +304,12 @@ def test_two_columns_that_often_lack_one_are_parts_of_one_text(source):
     examples = read_training(source(rows_of(subjects, TEXTS, NAMES), ["subject", "body", "label"]))
     assert examples.fields.joined
     assert len(examples) == 12
+
+
+@pytest.mark.parametrize("cells", [range(101, 107), [f"2026-03-1{day}" for day in range(6)]])
+def test_a_lone_column_of_numbers_or_dates_is_not_taken_for_the_text(table, cells):
+    labels = ["a", "b"] * 3
+    with pytest.raises(AutoSeqError, match="cannot tell which column holds the text"):
+        read_training(Source(table("t.csv", ticket=list(cells), label=labels)))
+    parts = [f"AX-{number}" for number in range(6)]
+    assert read_training(Source(table("t.csv", part=parts, label=labels))).texts[0] == ("AX-0",)

@@ -88,7 +88,12 @@ def guess_text_columns(
         if index not in labels and index not in ignored and not is_added(name)
     }
     filled = [n for n in values if values[n] and not are_verdicts(table.columns[n], values[n])]
-    found = filled if len(filled) == 1 else [index for index in filled if _is_text(values[index])]
+    found = [index for index in filled if _is_text(values[index])]
+    # The only column may hold codes, such as part numbers. Row numbers and dates say nothing.
+    if len(filled) == 1 and (
+        folded(table.columns[filled[0]]) == "text" or not _are_numbers_or_dates(values[filled[0]])
+    ):
+        found = filled
     fullest = max(map(len, values.values()), default=0)
 
     # Two columns of names are a pair to match. A column of names beside running text is not input.
@@ -190,6 +195,13 @@ def _is_text(values: Sequence[Any]) -> bool:
         return bool(re.search(r"[^\W\d_]{2}", value)) and not is_timestamp(value)
 
     return 2 * sum(map(has_words, values)) > len(values)
+
+
+def _are_numbers_or_dates(values: Sequence[Any]) -> bool:
+    return all(
+        not isinstance(value, str) or re.fullmatch(r"[\d\s.,:/#+-]+", value) or is_timestamp(value)
+        for value in values
+    )
 
 
 def _is_category(values: Sequence[Any]) -> bool:
