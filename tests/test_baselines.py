@@ -8,7 +8,7 @@ import torch
 from transformers import RobertaForMaskedLM
 
 from autoseq import AutoSeqClassifier, AutoSeqError, AutoSeqWarning, load
-from autoseq._backbones.bert.masks import mask_scores
+from autoseq._backbones.bert.masks import mask_scores, scores_by_row
 from autoseq._backbones.bert.network import load_bert, load_tokenizer
 from autoseq._backbones.t5.checkpoint import from_transformers, load_network
 from autoseq._backbones.t5.scoring import score_encoded
@@ -71,8 +71,12 @@ def test_mask_scores_equal_transformers(masked_model):
         return sum(logits.log_softmax(1)[at + n, token] for n, token in enumerate(target))
 
     expected = torch.tensor([[plain(row, target) for target in targets] for row in rows])
-    scores = mask_scores(load_bert(masked_model, "roberta", CPU), rows, 4, targets)
-    torch.testing.assert_close(scores, expected, atol=1e-4, rtol=0)
+    network = load_bert(masked_model, "roberta", CPU)
+    torch.testing.assert_close(mask_scores(network, rows, 4, targets), expected, atol=1e-4, rtol=0)
+
+    first, second = scores_by_row(network, rows, 4, [targets[::-1], targets[1:2]])
+    torch.testing.assert_close(first, expected[0].flip(0), atol=1e-4, rtol=0)
+    torch.testing.assert_close(second, expected[1, 1:2], atol=1e-4, rtol=0)
 
 
 def test_a_masked_row_keeps_one_mask_whatever_its_text(masked_model):

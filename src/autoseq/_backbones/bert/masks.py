@@ -12,11 +12,8 @@ from autoseq._core.batching import Tokens, batches_by_length
 
 def filled(network: Bert, rows: Sequence[Tokens], mask: int, count: int) -> Tensor:
     """[rows, count, vocabulary]: log-probabilities once each row's mask has become `count`."""
-    widened = [
-        [t for token in row for t in [token] * (count if token == mask else 1)] for row in rows
-    ]
-    at_masks = torch.tensor(list(chain(*widened)), device=network.device) == mask
-    return network.word_scores(network.encode(widened)[0][at_masks]).unflatten(0, (-1, count))
+    widened = [_widened(row, mask, count) for row in rows]
+    return _at_masks(network, widened, mask).unflatten(0, (-1, count))
 
 
 def mask_scores(
@@ -32,3 +29,28 @@ def mask_scores(
             every = filled(network, [rows[index] for index in batch], mask, count)
             scores[torch.tensor(batch)[:, None], places] = every[:, range(count), tokens].sum(2)
     return scores
+
+
+def scores_by_row(
+    network: Bert, rows: Sequence[Tokens], mask: int, targets: Sequence[Sequence[Tokens]]
+) -> list[Tensor]:
+    """Like `mask_scores`, where each row has its own targets.
+
+    All take one pass, because in training every pass writes a gradient for every weight.
+    """
+    blanks = sorted({(row, len(target)) for row, of_row in enumerate(targets) for target in of_row})
+    every = _at_masks(network, [_widened(rows[row], mask, count) for row, count in blanks], mask)
+    of_blank = dict(zip(blanks, every.split([count for _, count in blanks]), strict=True))
+    return [
+        torch.stack([of_blank[row, len(t)][range(len(t)), list(t)].sum() for t in of_row])
+        for row, of_row in enumerate(targets)
+    ]
+
+
+def _widened(row: Tokens, mask: int, count: int) -> Tokens:
+    return [t for token in row for t in [token] * (count if token == mask else 1)]
+
+
+def _at_masks(network: Bert, rows: Sequence[Tokens], mask: int) -> Tensor:
+    is_mask = torch.tensor(list(chain(*rows)), device=network.device) == mask
+    return network.word_scores(network.encode(rows)[0][is_mask])

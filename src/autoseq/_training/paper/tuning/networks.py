@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from autoseq._backbones.bert.masks import mask_scores
+from autoseq._backbones.bert.masks import mask_scores, scores_by_row
 from autoseq._backbones.bert.network import Bert
 from autoseq._backbones.pytorch.hardware import bfloat16_product
 from autoseq._backbones.pytorch.rounded import RoundedWeight, rounding_is_faster
@@ -118,10 +118,7 @@ class TrainableMasked:
         self.network, self.rows, self.mask = network, rows, mask
 
     def row_scores(self, rows: Sequence[int], targets: Sequence[Targets]) -> list[Tensor]:
-        return [
-            mask_scores(self.network, [self.rows[row]], self.mask, of_row)[0]
-            for row, of_row in zip(rows, targets, strict=True)
-        ]
+        return scores_by_row(self.network, [self.rows[row] for row in rows], self.mask, targets)
 
     @torch.no_grad()
     def shared_scores(
