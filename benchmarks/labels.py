@@ -20,6 +20,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 from autoseq._core.progress import Progress
 from autoseq._data.examples import Text
+from autoseq._data.markup import plain_text
 from autoseq._data.source import Source
 from autoseq._model.predictions import Predictions
 from autoseq._tables.writing import write_table
@@ -49,7 +50,7 @@ def sampled(file: Path, rows: int) -> Truth:
     """Distinct texts and their labels, at the file's own class shares."""
     records = [json.loads(line) for line in file.read_bytes().splitlines()]
     labels = {
-        (record["text"],): tuple(record["labels"] if "labels" in record else [record["label"]])
+        (plain_text(record["text"]),): tuple(record.get("labels", [record.get("label")]))
         for record in records
         if record["text"].strip()
     }
