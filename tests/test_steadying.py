@@ -5,7 +5,7 @@ import pytest
 
 from autoseq import load
 from autoseq._training.paper import steadying
-from autoseq._training.paper.steadying import surest_half
+from autoseq._training.paper.steadying import consensus
 from tiny import LABELS, TEXTS, rows_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:The estimated:autoseq.AutoSeqWarning")
@@ -17,46 +17,47 @@ POOL = GOOD[:45] + BAD[:15]
 
 @pytest.fixture
 def heads(monkeypatch):
-    """Stands in for the default's heads. It calls a row with `bad_word` bad, and is 80% sure."""
+    """Stands in for the default's heads. It is always right, and 80% sure."""
 
-    def guessing(bad_word):
-        def guesses(_, pool):
-            return np.array([[0.8, 0.2] if bad_word in text else [0.2, 0.8] for (text,) in pool])
+    def guesses(_, pool):
+        return np.array([[0.8, 0.2] if "bad" in text else [0.2, 0.8] for (text,) in pool])
 
-        monkeypatch.setattr(steadying, "_guesses_of_heads", guesses)
-
-    return guessing
+    monkeypatch.setattr(steadying, "_guesses_of_heads", guesses)
 
 
-def test_the_surest_half_is_taken_from_each_class():
-    first = np.array([0.99, 0.98, 0.97, 0.96, 0.4, 0.3])
-    assert surest_half(np.column_stack([first, 1 - first])) == [0, 1, 5]
+def test_two_models_that_err_on_different_rows_find_a_small_class_share():
+    truth = np.arange(2000) < 400
+    wrong = np.random.default_rng(0).random((2, 2000)) < 0.15
+    of_heads, of_network = (
+        np.where((truth ^ w)[:, None], [0.99, 0.01], [0.01, 0.99]) for w in wrong
+    )
+    shares, confidence = consensus(of_heads, np.log(of_network))
+    assert of_heads.mean(0)[0] > 0.28
+    assert 0.2 < shares[0] < 0.24
+    assert confidence == pytest.approx(0.86, abs=0.02)
+
+
+def test_two_models_that_never_agree_still_give_shares():
+    of_heads = np.array([[0.9, 0.1], [0.1, 0.9]])
+    shares, confidence = consensus(of_heads, np.log(of_heads[::-1]))
+    assert shares == pytest.approx([0.5, 0.5])
+    assert confidence == pytest.approx(0.5)
 
 
 @pytest.mark.parametrize("method", ["autoseq", "finetune"])
 def test_the_model_takes_the_shares_of_the_heads_and_half_their_doubt(
     tiny, heads, tmp_path, method
 ):
-    heads("bad")
     model = tiny(method=method, preset="balanced").fit(TEXTS, LABELS, pool=POOL)
     probabilities = model.predict_proba(POOL)
-    assert model.class_shares_ == pytest.approx({"bad": 0.35, "good": 0.65}, abs=1e-3)
-    assert probabilities.mean(0) == pytest.approx([0.35, 0.65], abs=0.01)
+    assert 0.25 <= model.class_shares_["bad"] <= 0.36  # the truth, and the heads' mean guess
+    assert probabilities.mean(0) == pytest.approx(list(model.class_shares_.values()), abs=0.01)
     assert 0.75 < probabilities.max(1).mean() <= 0.9
     model.save(tmp_path / "model")
     assert load(tmp_path / "model").predict_proba(POOL) == pytest.approx(probabilities, abs=1e-3)
 
 
-@pytest.mark.parametrize(("bad_word", "good_word"), [("cat", "dog"), ("dog", "cat")])
-def test_the_network_learns_words_that_no_labelled_row_has(tiny, heads, bad_word, good_word):
-    heads(bad_word)
-    bad, good = ([t.replace("good", word) for t in GOOD[:30]] for word in (bad_word, good_word))
-    model = tiny(method="autoseq", preset="balanced").fit(TEXTS, LABELS, pool=bad + good)
-    assert model.score(bad + good, ["bad"] * 30 + ["good"] * 30) > 0.9
-
-
 def test_with_dev_rows_a_pool_sets_only_the_shares(tiny, heads):
-    heads("bad")
     model, dev = tiny(method="autoseq"), (GOOD[-8:] + BAD[-8:], ["good"] * 8 + ["bad"] * 8)
     alone = np.diff(model.fit(TEXTS, LABELS, dev=dev).predict_log_proba(POOL))
     pooled = np.diff(model.fit(TEXTS, LABELS, dev=dev, pool=POOL).predict_log_proba(POOL))

@@ -69,8 +69,6 @@ class QuickPlan:
     # Whether the final model takes out the biases of the user's phrases even with no dev file. A
     # very short run leaves large ones, as when "good" is likelier than "bad" after any text.
     remeasures_bias: bool = False
-    # Further steps on the unlabelled rows whose classes are surest.
-    pool_steps: int = 0
 
 
 @dataclass(frozen=True)
@@ -114,7 +112,6 @@ PRESETS = {
             frozen_layers=0.5,
             soft_prompt_stretch=2,
             averages=True,
-            pool_steps=32,
         ),
     ),
     "thorough": Preset(
@@ -127,7 +124,6 @@ PRESETS = {
             frozen_layers=0.5,
             soft_prompt_stretch=1.25,
             averages=True,
-            pool_steps=32,
             stops=(0.5, 1),
         ),
     ),

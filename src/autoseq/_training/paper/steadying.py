@@ -1,9 +1,8 @@
 """Unlabelled rows steady the paper's methods.
 
 A short training run ends up leaning towards some classes, and which ones depends on the seed. A few
-held-out rows cannot measure that lean. The default's heads have none, so they give the class
-shares. Either model may be the more accurate, so the network trains briefly on the rows that the
-two together are surest of.
+held-out rows cannot measure that lean. The default's heads are steady, so their class shares take
+it out. Training further on the surest unlabelled rows gains nothing, and widens the seeds' spread.
 """
 
 import warnings
@@ -13,7 +12,6 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from autoseq._backbones.t5.backbone import T5Backbone
 from autoseq._core.errors import AutoSeqWarning
 from autoseq._data.examples import Text
 from autoseq._learning.shares import shift_to_shares
@@ -22,8 +20,7 @@ from autoseq._model.model import Model
 from autoseq._model.tasks import softmax
 from autoseq._training.auto import networks, sentences
 from autoseq._training.job import Job
-from autoseq._training.paper.presets import PRESETS, VARIANTS
-from autoseq._training.paper.tuning.guesses import train_on_guesses
+from autoseq._training.paper.presets import PRESETS
 from autoseq._training.settings import Settings
 from autoseq._trust.judging import Blanks, judged
 
@@ -34,32 +31,35 @@ MOST_RESCALING = 3
 
 
 def steadied(model: Model, job: Job) -> Model:
-    """The model at the real data's class shares. Its network may be tuned further, in place."""
+    """The model at the real data's class shares."""
     if job.class_shares:
         return _with_shares(model, np.array(job.class_shares))
     least = job.recipe.pool_rows_a_class * len(model.classes)
     pool = job.pool[: max(POOL_ROWS, least)]
     if len(pool) < least or (of_heads := _guesses_of_heads(job, pool)) is None:
         return model
-    model = _with_shares(model, _shares_of(of_heads))
     # Dev rows have measured the lean already, and the paper itself leaves it in.
     if job.dev or PRESETS[job.settings.preset].follows_paper:
+        model = _with_shares(model, _shares_of(of_heads))
         logits = _logits(model, job, pool)
     else:
         evidence = _evidence(model, job, pool)
-        guesses = (of_heads + softmax(_at_shares(evidence, _shares_of(of_heads)))) / 2
-        if _learn_surest(model, job, pool, guesses):
-            evidence = _evidence(model, job, pool)
-        model, logits = _as_sure_as(guesses, model, evidence)
+        shares, confidence = consensus(of_heads, evidence)
+        model, logits = _as_sure_as(confidence, _with_shares(model, shares), evidence)
     model = replace(model, summary=replace(model.summary, pool_rows=len(pool)))
     return judged(model, job.rows, Blanks(pool, logits))
 
 
-def surest_half(guesses: np.ndarray) -> list[int]:
-    """Of the rows that are guessed to be of each class, so that no class is crowded out."""
-    labels, confidence = guesses.argmax(1), guesses.max(1)
-    medians = {label: np.median(confidence[labels == label]) for label in set(labels)}
-    return [row for row, label in enumerate(labels) if confidence[row] >= medians[label]]
+def consensus(of_heads: np.ndarray, evidence: np.ndarray) -> tuple[np.ndarray, float]:
+    """The class shares and mean confidence of the heads and the network together.
+
+    Mistakes move rows from large classes to small ones, and so make the shares look too even. The
+    rows that both answer alike have fewer mistakes, so the shares come from those.
+    """
+    of_network = softmax(_at_shares(evidence, _shares_of(of_heads)))
+    guesses = (of_heads + of_network) / 2
+    alike = of_heads.argmax(1) == of_network.argmax(1)
+    return _shares_of(guesses[alike] if alike.any() else guesses), float(guesses.max(1).mean())
 
 
 def _guesses_of_heads(job: Job, pool: Sequence[Text]) -> np.ndarray | None:
@@ -80,31 +80,9 @@ def _guesses_of_heads(job: Job, pool: Sequence[Text]) -> np.ndarray | None:
     return heads.predict_quietly(pool).probabilities if heads.summary.pool_rows else None
 
 
-def _learn_surest(model: Model, job: Job, pool: Sequence[Text], guesses: np.ndarray) -> bool:
-    """Whether it learnt. Baselines that tune other weights than AutoSeq's stay as published."""
-    variant, plan = VARIANTS[job.settings.method], PRESETS[job.settings.preset].training
-    surest = surest_half(guesses)
-    # With more labels than guesses, the network has little to learn from them.
-    if variant.tunes != "lora" or not plan or not plan.pool_steps or len(job.train) > len(surest):
-        return False
-    backbone = model.backbones["t5"].get()
-    if not isinstance(backbone, T5Backbone):
-        raise TypeError("Only a T5 in PyTorch can be tuned.")
-    train_on_guesses(
-        backbone,
-        texts=[*job.train.texts, *(pool[row] for row in surest)],
-        labels=[*job.train.labels, *guesses[surest].argmax(1).tolist()],
-        plan=plan,
-        job=job,
-    )
-    return True
-
-
-def _as_sure_as(
-    guesses: np.ndarray, model: Model, evidence: np.ndarray
-) -> tuple[Model, np.ndarray]:
-    """The model and its logits, with the class shares and mean confidence of the `guesses`."""
-    head, shares, confidence = _head_of(model), _shares_of(guesses), guesses.max(1).mean()
+def _as_sure_as(confidence: float, model: Model, evidence: np.ndarray) -> tuple[Model, np.ndarray]:
+    """The model and its logits, which on average give its class shares and this `confidence`."""
+    head, shares = _head_of(model), np.array(model.summary.class_shares)
 
     def gap(scale: float) -> float:
         return abs(softmax(_at_shares(scale * evidence, shares)).max(1).mean() - confidence)
