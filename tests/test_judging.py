@@ -198,3 +198,12 @@ def test_each_label_is_accepted_or_doubted_on_its_own():
     assert not review.doubtful[::3].any()
     assert review.proven
     assert truth[300:][(logits[300:] > 0) & ~review.labels].mean() >= 0.9
+
+
+def test_the_range_reaches_a_perfect_score_where_only_picked_rows_were_wrong():
+    table = Table.of(0, apart=6)
+    table.labels[30:42] = (table.labels[30:42] + 1) % 3
+    drawn = list(range(30))
+    found, truth = table.judged([], picked=range(30, 60), drawn=drawn, answered=drawn)
+    assert truth == found.estimate["high"] == 1
+    assert found.estimate["low"] < found.estimate["accuracy"] < 1

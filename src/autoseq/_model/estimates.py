@@ -80,7 +80,10 @@ def blank_rows_share(
     value = share * (1 - skipped + min(skipped, wrong))
     ends = np.array([value, low * (1 - skipped), high * (1 - skipped) + skipped])
     value, low, high = np.clip((ends * (1 - basis.unseen) - least) / (1 - gone), 0, 1).tolist()
-    return min(max(value, low), high) if gone else value, low, high
+    value = min(max(value, low), high) if gone else value
+    # The picked rows' mistakes are gone, and no other row speaks against a perfect score.
+    is_flawless = share > 1 - 1e-9 and not basis.unseen
+    return value, low, 1.0 if is_flawless else high
 
 
 def _effective_tries(
