@@ -27,17 +27,22 @@ grid "The worked example" --task cr --split 13 --seed 0 --method autoseq
 
 grid "Table 1, on one split" --paper --split 13 --method autoseq
 
+# The tasks that t5-base has not seen.
+unseen=(--dev --task={cr,mpqa,subj,trec})
+
+grid "Table 1, on five splits" "${unseen[@]}" --split={13,21,42,87,100} --method autoseq
+
 for seed in 0 1 2; do
     grid "No dev file, seed $seed" --task mr --task trec --split 13 --seed "$seed" --method autoseq
 done
 
-grid "Re-ranking, selection, words and fine-tuning, on the tasks that t5-base has not seen" --dev \
-    --task cr --task mpqa --task subj --task trec --split 13 --split 21 --method autoseq \
-    --method autoseq-no-reranking --method autoseq-no-selection --method autoword --method finetune
+grid "Re-ranking, selection, words and fine-tuning" "${unseen[@]}" --split={13,21} \
+    --method={autoseq-no-reranking,autoseq-no-selection,autoword,finetune}
 
-grid "The other baselines" --dev --task cr --split 13 --method={manual,adapter,prompt-tuning,pet}
+grid "Phrases and words, with longer training" "${unseen[@]}" --split={13,21} \
+    --method={autoseq,autoseq-full-beam,autoword-full-beam}:thorough
 
-grid "Table 1, on five splits" --paper --task cr --task subj --task trec --task snli \
-    --method autoseq:thorough
+grid "The other baselines" "${unseen[@]}" --split={13,21} \
+    --method={manual,adapter,prompt-tuning,pet}
 
 exit "$status"

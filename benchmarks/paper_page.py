@@ -2,10 +2,11 @@
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
-from statistics import mean
+from statistics import mean, stdev
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from autoseq._bench.tasks import paper_tasks
 RESULTS = Path(__file__).parent / "results"
 MODEL = "google-t5/t5-base"
 UNSEEN = ("cr", "mpqa", "subj", "trec")  # by t5-base in its training
-CLAIM_SPLITS, SEEDS = (13, 21), (0, 1, 2)
+SPLITS, CLAIM_SPLITS, SEEDS = (13, 21, 42, 87, 100), (13, 21), (0, 1, 2)
 RIVALS = {
     "autoword": "One word a class",
     "finetune": "Plain fine-tuning",
@@ -25,6 +26,11 @@ RIVALS = {
     "autoseq-no-selection": "The top mapping alone",
 }
 BASELINES = "manual", "adapter", "prompt-tuning", "pet"
+LONGER = {
+    "Phrases, by the quick search": "autoseq",
+    "Phrases, by the paper's search": "autoseq-full-beam",
+    "Words, by the paper's search": "autoword-full-beam",
+}
 METRICS = {"matthews": "Matthews", "macro_f1": "Macro-F1", "token_f1": "Token F1"}
 
 Measured = dict[str, Any]
@@ -66,15 +72,22 @@ def title_of(task: str) -> str:
     return paper_tasks()[task].title + ("" if task in UNSEEN else "†")
 
 
+def stored_scores(task: str, splits: tuple[int, ...], method: str, **options: Any) -> list[float]:
+    """On as many of the first `splits` as have been run."""
+    runs = takewhile(bool, (measured(task, split, method, **options) for split in splits))
+    return [100 * run["score"] for run in runs if run]
+
+
 def table_1() -> Table:
     rows, scores = [["Task", "Metric", "`balanced`", "Paper", "Lead"]], []
     for name, task in paper_tasks().items():
-        if run := measured(name):
+        if found := stored_scores(name, SPLITS, "autoseq"):
             theirs = published()[name]["autoseq"]
-            ours, their_mean = 100 * run["score"], float(theirs.split()[0])
+            ours, their_mean = mean(found), float(theirs.split()[0])
             scores.append((ours, their_mean))
             metric = METRICS.get(task.metric, task.metric.capitalize())
-            figures = f"{ours:.1f}", theirs, f"{ours - their_mean:+.1f}"
+            spread = f" ({stdev(found):.1f})" if len(found) > 1 else ""
+            figures = f"{ours:.1f}{spread}", theirs, f"{ours - their_mean:+.1f}"
             rows.append([title_of(name), metric, *figures])
     ours, theirs = map(mean, zip(*scores, strict=True))
     means = f"{ours:.1f}", f"{theirs:.1f}", f"{ours - theirs:+.1f}"
@@ -86,9 +99,16 @@ def claim_scores(method: str) -> np.ndarray:
     return np.array([[score(task, split, method) for split in CLAIM_SPLITS] for task in UNSEEN])
 
 
+def by_split(scores: Iterable[float]) -> str:
+    return " / ".join(f"{figure:.1f}" for figure in scores)
+
+
 def score_cells(scores: np.ndarray) -> list[str]:
-    by_task = [" / ".join(f"{figure:.1f}" for figure in splits) for splits in scores]
-    return [*by_task, f"{scores.mean():.1f}"]
+    return [*map(by_split, scores), f"{scores.mean():.1f}"]
+
+
+def with_error(leads: np.ndarray) -> str:
+    return f"{leads.mean():+.1f} ± {leads.std(ddof=1) / leads.size**0.5:.1f}"
 
 
 def claims() -> Table:
@@ -99,32 +119,52 @@ def claims() -> Table:
     for method, title in RIVALS.items():
         theirs = claim_scores(method)
         leads = (ours - theirs).ravel()
-        error = leads.std(ddof=1) / leads.size**0.5
-        lead, wins = f"{leads.mean():+.1f} ± {error:.1f}", f"{(leads > 0).sum()} of {leads.size}"
-        rows.append([title, *score_cells(theirs), lead, wins])
+        wins = f"{(leads > 0).sum()} of {leads.size}"
+        rows.append([title, *score_cells(theirs), with_error(leads), wins])
     return rows
 
 
+def longer_training() -> Table:
+    """A lead is over the runs that both methods have."""
+    *phrases, (title_of_words, words) = [
+        (title, [stored_scores(task, CLAIM_SPLITS, method, preset="thorough") for task in UNSEEN])
+        for title, method in LONGER.items()
+    ]
+    rows = [["Under `thorough`", *map(title_of, UNSEEN), "Lead over words"]]
+    for title, scores in phrases:
+        leads = [
+            a - b for runs in zip(scores, words, strict=True) for a, b in zip(*runs, strict=False)
+        ]
+        rows.append([title, *map(by_split, scores), with_error(np.array(leads))])
+    return [*rows, [title_of_words, *map(by_split, words), ""]]
+
+
 def baselines() -> Table:
-    rows = [["Method", "CR, split 13", "Paper"]]
+    rows = [["Method", *map(title_of, UNSEEN)]]
     for method in BASELINES:
-        rows.append([f"`{method}`", f"{score('cr', method=method):.1f}", published()["cr"][method]])
+        ours = (by_split(stored_scores(task, CLAIM_SPLITS, method)) for task in UNSEEN)
+        rows.append([f"`{method}`", *ours])
+        if any(theirs := [published()[task][method] for task in UNSEEN]):
+            rows.append(["In the paper", *theirs])
     return rows
 
 
 def steadiness() -> Table:
-    rows = [["Accuracy on the pool's rows", "Pool", *(f"Seed {seed}" for seed in SEEDS), "Mean"]]
+    rows = [["Task", "No pool", "With a pool", "Gain", "Best less worst, without", "With"]]
     for task in UNSEEN:
-        if (file := RESULTS / "steadiness" / f"{task}.json").exists():
-            found = json.loads(file.read_bytes())["accuracies"]
-            for pool, scores in found.items():
-                rows.append([title_of(task), pool, *(f"{s:.1f}" for s in (*scores, mean(scores)))])
+        files = (RESULTS / "steadiness" / f"{task}-{seed}.json" for seed in SEEDS)
+        runs = [json.loads(file.read_bytes()) for file in files]
+        before, after = ([run[pool]["accuracy"] for run in runs] for pool in ("Not used", "Used"))
+        gain, spreads = mean(after) - mean(before), (np.ptp(before), np.ptp(after))
+        figures = by_split(before), by_split(after), f"{gain:+.1f}"
+        rows.append([title_of(task), *figures, *(f"{spread:.1f}" for spread in spreads)])
     return rows
 
 
 TABLES: dict[str, Callable[[], Table]] = {
     "Table 1": table_1,
     "The claims": claims,
+    "Phrases and words, with longer training": longer_training,
     "The baselines": baselines,
     "Three seeds, with no dev file": steadiness,
 }
