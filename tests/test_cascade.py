@@ -1,6 +1,7 @@
 """A quick first stage answers most rows, and T5 the rest."""
 
 import random
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -109,6 +110,11 @@ def plain_logits(model, text):
 
 
 def test_each_network_reads_only_the_rows_that_reach_it(cascaded, tmp_path, texts_read):
+    # Whether the last stage finds any row hard depends on the processor. So it passes on one class.
+    *early, last = cascaded._model.cascade.stages
+    last = replace(last, limits=np.array([0, 1], dtype=np.float32))
+    cascade, cascaded = replace(cascaded._model.cascade, stages=(*early, last)), copy(cascaded)
+    cascaded._model = replace(cascaded._model, cascade=cascade)
     cascaded.save(tmp_path / "m")
     model, rows = load(tmp_path / "m")._model, [(text,) for text in NEW]
     stages = model.cascade.stages

@@ -17,7 +17,8 @@ from autoseq._model.heads import Linear
 from autoseq._model.predictions import Predictions
 from autoseq._model.summary import HeldOut
 from autoseq._model.tasks import MultiLabel, SingleLabel
-from autoseq._training.student import encoders, tuning
+from autoseq._training import encoder_tuning
+from autoseq._training.student import encoders
 from autoseq._training.student.held_out_logits import students_held_out
 from tiny import LABELS, TEXTS, records
 
@@ -100,9 +101,9 @@ def test_a_step_follows_the_gradient_of_the_tasks_loss(sentence_model, task, los
     vectors = torch.tensor(encoder.read(texts, ignore)["sentence"]).double()
     loss(vectors @ weight.T, torch.tensor(targets)).backward()
 
-    head = tuning.tune(encoder, task, texts, targets, start, 0, Progress(), epochs=1)
+    head = encoder_tuning.tune(encoder, task, texts, targets, start, 0, Progress(), epochs=1)
     # Adam's first step is its rate, against the gradient's sign.
-    expected = -tuning.HEAD_SCALE * tuning.HEAD_RATE * weight.grad.sign().numpy()
+    expected = -encoder_tuning.HEAD_SCALE * encoder_tuning.HEAD_RATE * weight.grad.sign().numpy()
     np.testing.assert_allclose(head.weight - start.weight, expected, atol=1e-3)
 
 

@@ -249,7 +249,7 @@ def test_unknown_characters_give_a_warning_and_no_confident_guess(fitted):
 
 
 def test_a_text_that_cannot_be_read_gets_no_class(fitted):
-    with pytest.warns(AutoSeqWarning, match="has no answer"):
+    with pytest.warns(AutoSeqWarning, match="No answer for 1 text"):
         assert fitted.predict(["这部电影很好", "good good"]).tolist() == ["", "good"]
 
 
