@@ -80,7 +80,9 @@ def test_the_demo(cli, tmp_path, monkeypatch):
 
 def test_autoseq_from_a_table_to_a_score(cli, tmp_path):
     moods = {"1": ["great", "wonderful", "superb", "lovely"], "0": ["awful", "dull", "bad", "poor"]}
-    for name, things in (("train", ["film", "plot", "cast"]), ("test", ["music", "ending"])):
+    # Enough that one wrong held-out row, which rounding can decide, raises no warning.
+    known = ["film", "plot", "cast", "script", "story", "acting", "scenery", "dialogue"]
+    for name, things in (("train", known), ("test", ["music", "ending"])):
         rows = [f"The {t} is {w}.;{m}" for m, words in moods.items() for t in things for w in words]
         (tmp_path / f"{name}.csv").write_text("\n".join(["Review;Label", *rows]))
     flags = ["--method", "autoseq", "--model", ORIGINAL, "--preset", "fast"]
