@@ -14,11 +14,12 @@ from packaging.version import Version
 
 from autoseq._bench.paper_tables import published
 from autoseq._bench.tasks import paper_tasks
+from autoseq._cli.bench import PAPER_SPLITS
 
 RESULTS = Path(__file__).parent / "results"
 MODEL = "google-t5/t5-base"
 UNSEEN = ("cr", "mpqa", "subj", "trec")  # by t5-base in its training
-SPLITS, CLAIM_SPLITS, SEEDS = (13, 21, 42, 87, 100), (13, 21), (0, 1, 2)
+CLAIM_SPLITS, SEEDS = (13, 21), (0, 1, 2)
 RIVALS = {
     "autoword": "One word a class",
     "finetune": "Plain fine-tuning",
@@ -26,10 +27,9 @@ RIVALS = {
     "autoseq-no-selection": "The top mapping alone",
 }
 BASELINES = "manual", "adapter", "prompt-tuning", "pet"
-LONGER = {
+PHRASE_SEARCHES = {
     "Phrases, by the quick search": "autoseq",
     "Phrases, by the paper's search": "autoseq-full-beam",
-    "Words, by the paper's search": "autoword-full-beam",
 }
 METRICS = {"matthews": "Matthews", "macro_f1": "Macro-F1", "token_f1": "Token F1"}
 
@@ -72,7 +72,7 @@ def title_of(task: str) -> str:
     return paper_tasks()[task].title + ("" if task in UNSEEN else "†")
 
 
-def stored_scores(task: str, splits: tuple[int, ...], method: str, **options: Any) -> list[float]:
+def stored_scores(task: str, splits: Iterable[int], method: str, **options: Any) -> list[float]:
     """On as many of the first `splits` as have been run."""
     runs = takewhile(bool, (measured(task, split, method, **options) for split in splits))
     return [100 * run["score"] for run in runs if run]
@@ -81,7 +81,7 @@ def stored_scores(task: str, splits: tuple[int, ...], method: str, **options: An
 def table_1() -> Table:
     rows, scores = [["Task", "Metric", "`balanced`", "Paper", "Lead"]], []
     for name, task in paper_tasks().items():
-        if found := stored_scores(name, SPLITS, "autoseq"):
+        if found := stored_scores(name, PAPER_SPLITS, "autoseq"):
             theirs = published()[name]["autoseq"]
             ours, their_mean = mean(found), float(theirs.split()[0])
             scores.append((ours, their_mean))
@@ -126,17 +126,19 @@ def claims() -> Table:
 
 def longer_training() -> Table:
     """A lead is over the runs that both methods have."""
-    *phrases, (title_of_words, words) = [
-        (title, [stored_scores(task, CLAIM_SPLITS, method, preset="thorough") for task in UNSEEN])
-        for title, method in LONGER.items()
-    ]
+
+    def by_task(method: str) -> list[list[float]]:
+        return [stored_scores(task, CLAIM_SPLITS, method, preset="thorough") for task in UNSEEN]
+
+    words = by_task("autoword-full-beam")
     rows = [["Under `thorough`", *map(title_of, UNSEEN), "Lead over words"]]
-    for title, scores in phrases:
+    for title, method in PHRASE_SEARCHES.items():
+        scores = by_task(method)
         leads = [
             a - b for runs in zip(scores, words, strict=True) for a, b in zip(*runs, strict=False)
         ]
         rows.append([title, *map(by_split, scores), with_error(np.array(leads))])
-    return [*rows, [title_of_words, *map(by_split, words), ""]]
+    return [*rows, ["Words, by the paper's search", *map(by_split, words), ""]]
 
 
 def baselines() -> Table:
