@@ -1,6 +1,9 @@
 """Fine-tuning, and the paper's methods around it."""
 
 import math
+import os
+import subprocess
+import sys
 from collections import Counter
 from dataclasses import replace
 from itertools import islice, product
@@ -419,7 +422,23 @@ def test_the_paper_preset_runs_appendix_b(tiny, checkpoint, monkeypatch, has_dev
     assert (len(steps) > 120) != has_dev
 
 
-@pytest.mark.skipif(not rounding_is_faster(CPU.device), reason="needs AVX-512 with bfloat16")
+needs_bfloat16 = pytest.mark.skipif(
+    not rounding_is_faster(CPU.device), reason="needs AVX-512 with bfloat16"
+)
+
+
+@needs_bfloat16
+def test_steps_are_not_rounded_where_onednn_is_held_to_older_instructions():
+    program = (
+        "from autoseq._backbones.pytorch import rounded; import torch;"
+        "print(rounded.rounding_is_faster(torch.device('cpu')))"
+    )
+    held_back = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    printed = subprocess.check_output([sys.executable, "-c", program], env=held_back, text=True)
+    assert printed.strip() == "False"
+
+
+@needs_bfloat16
 @pytest.mark.parametrize("tunes", ["lora", "all"])
 def test_rounded_steps_follow_the_exact_gradients_and_leave_the_scores_exact(tunes):
     network = from_transformers(tiny_t5("original"), CPU)

@@ -15,6 +15,8 @@ def rounding_is_faster(device: torch.device) -> bool:
         and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
         and torch.backends.mkldnn.is_available()
         and hasattr(torch.ops.mkldnn, "_reorder_linear_weight")
+        # ONEDNN_MAX_CPU_ISA can forbid what the processor has.
+        and torch.ops.mkldnn._is_mkldnn_bf16_supported()
     )
 
 
