@@ -45,14 +45,22 @@ def test_two_models_that_never_agree_still_give_shares():
 
 
 @pytest.mark.parametrize("method", ["autoseq", "finetune"])
-def test_the_model_takes_the_shares_of_the_heads_and_half_their_doubt(
-    tiny, heads, tmp_path, method
+def test_the_model_takes_the_shares_and_confidence_of_the_consensus(
+    tiny, heads, monkeypatch, tmp_path, method
 ):
+    reached = []
+
+    def recorded(*guesses):
+        reached.append(consensus(*guesses))
+        return reached[-1]
+
+    monkeypatch.setattr(steadying, "consensus", recorded)
     model = tiny(method=method, preset="balanced").fit(TEXTS, LABELS, pool=POOL)
-    probabilities = model.predict_proba(POOL)
+    probabilities, ((shares, confidence),) = model.predict_proba(POOL), reached
     assert 0.25 <= model.class_shares_["bad"] <= 0.36  # the truth, and the heads' mean guess
-    assert probabilities.mean(0) == pytest.approx(list(model.class_shares_.values()), abs=0.01)
-    assert 0.75 < probabilities.max(1).mean() <= 0.9
+    assert list(model.class_shares_.values()) == pytest.approx(shares)
+    assert probabilities.mean(0) == pytest.approx(shares, abs=0.01)
+    assert probabilities.max(1).mean() == pytest.approx(confidence, abs=0.02)
     model.save(tmp_path / "model")
     assert load(tmp_path / "model").predict_proba(POOL) == pytest.approx(probabilities, abs=1e-3)
 
