@@ -50,7 +50,9 @@ def sampled(file: Path, rows: int) -> Truth:
     """Distinct texts and their labels, at the file's own class shares."""
     records = [json.loads(line) for line in file.read_bytes().splitlines()]
     labels = {
-        (plain_text(record["text"]),): tuple(record.get("labels", [record.get("label")]))
+        (plain_text(record["text"]),): tuple(
+            record["labels"] if "labels" in record else [record["label"]]
+        )
         for record in records
         if record["text"].strip()
     }
