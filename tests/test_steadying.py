@@ -59,10 +59,21 @@ def test_the_model_takes_the_shares_and_confidence_of_the_consensus(
     probabilities, ((shares, confidence),) = model.predict_proba(POOL), reached
     assert 0.25 <= model.class_shares_["bad"] <= 0.36  # the truth, and the heads' mean guess
     assert list(model.class_shares_.values()) == pytest.approx(shares)
-    assert probabilities.mean(0) == pytest.approx(shares, abs=0.01)
+    assert probabilities.mean(0) == pytest.approx(shares, abs=0.1)
     assert probabilities.max(1).mean() == pytest.approx(confidence, abs=0.02)
     model.save(tmp_path / "model")
     assert load(tmp_path / "model").predict_proba(POOL) == pytest.approx(probabilities, abs=1e-3)
+
+
+def test_more_doubt_takes_no_answers_from_a_rare_class(tiny, heads, monkeypatch):
+    def fitted(confidence):
+        monkeypatch.setattr(steadying, "consensus", lambda *_: (np.array([0.15, 0.85]), confidence))
+        return tiny(method="autoseq", preset="balanced").fit(TEXTS, LABELS, pool=POOL)
+
+    sure, unsure = fitted(0.95), fitted(0.8)
+    assert unsure.predict_proba(POOL).max(1).mean() < sure.predict_proba(POOL).max(1).mean() - 0.03
+    assert "bad" in sure.predict(POOL)
+    assert list(unsure.predict(POOL)) == list(sure.predict(POOL))
 
 
 def test_with_dev_rows_a_pool_sets_only_the_shares(tiny, heads):

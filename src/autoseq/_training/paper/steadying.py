@@ -56,7 +56,7 @@ def consensus(of_heads: np.ndarray, evidence: np.ndarray) -> tuple[np.ndarray, f
     Mistakes move rows from large classes to small ones, and so make the shares look too even. The
     rows that both answer alike have fewer mistakes, so the shares come from those.
     """
-    of_network = softmax(_at_shares(evidence, _shares_of(of_heads)))
+    of_network = softmax(evidence + shift_to_shares(evidence, _shares_of(of_heads)))
     guesses = (of_heads + of_network) / 2
     alike = of_heads.argmax(1) == of_network.argmax(1)
     return _shares_of(guesses[alike] if alike.any() else guesses), float(guesses.max(1).mean())
@@ -81,22 +81,22 @@ def _guesses_of_heads(job: Job, pool: Sequence[Text]) -> np.ndarray | None:
 
 
 def _as_sure_as(confidence: float, model: Model, evidence: np.ndarray) -> tuple[Model, np.ndarray]:
-    """The model and its logits, which on average give its class shares and this `confidence`."""
-    head, shares = _head_of(model), np.array(model.summary.class_shares)
+    """The model and its logits, shifted to its class shares and then made as sure as `confidence`.
+
+    In the other order, flatter evidence would leave a rare class with hardly any answers.
+    """
+    head = _head_of(model)
+    shift = shift_to_shares(evidence, np.array(model.summary.class_shares))
+    logits = evidence + shift
 
     def gap(scale: float) -> float:
-        return abs(softmax(_at_shares(scale * evidence, shares)).max(1).mean() - confidence)
+        return abs(softmax(scale * logits).max(1).mean() - confidence)
 
     scale = minimize_scalar(gap, bounds=(1 / MOST_RESCALING, MOST_RESCALING)).x
-    weight = float(scale * head.weight)
-    shift = shift_to_shares(scale * evidence, shares) - model.log_prior
-    centres = (head.centres - (shift - shift.mean()) / weight).astype(np.float32)
+    weight, bias = float(scale * head.weight), scale * shift - model.log_prior
+    centres = (head.centres - (bias - bias.mean()) / weight).astype(np.float32)
     head = replace(head, weight=weight, centres=centres)
-    return replace(model, phrase_head=head), _at_shares(scale * evidence, shares)
-
-
-def _at_shares(evidence: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    return evidence + shift_to_shares(evidence, shares)
+    return replace(model, phrase_head=head), scale * logits
 
 
 def _evidence(model: Model, job: Job, pool: Sequence[Text]) -> np.ndarray:
