@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable
 from functools import cache
-from itertools import takewhile
+from itertools import product, takewhile
 from pathlib import Path
 from statistics import mean, stdev
 from typing import Any
@@ -19,7 +19,7 @@ from autoseq._cli.bench import PAPER_SPLITS
 RESULTS = Path(__file__).parent / "results"
 MODEL = "google-t5/t5-base"
 UNSEEN = ("cr", "mpqa", "subj", "trec")  # by t5-base in its training
-CLAIM_SPLITS, SEEDS = (13, 21), (0, 1, 2)
+CLAIM_SPLITS, STEADINESS_SPLITS, SEEDS = (13, 21), (13, 21, 42), (0, 1, 2)
 RIVALS = {
     "autoword": "One word a class",
     "finetune": "Plain fine-tuning",
@@ -99,8 +99,8 @@ def claim_scores(method: str) -> np.ndarray:
     return np.array([[score(task, split, method) for split in CLAIM_SPLITS] for task in UNSEEN])
 
 
-def by_split(scores: Iterable[float]) -> str:
-    return " / ".join(f"{figure:.1f}" for figure in scores)
+def by_split(scores: Iterable[float], sign: str = "-") -> str:
+    return " / ".join(f"{figure:{sign}.1f}" for figure in scores)
 
 
 def score_cells(scores: np.ndarray) -> list[str]:
@@ -151,16 +151,34 @@ def baselines() -> Table:
     return rows
 
 
+def steadiness_file(task: str, split: int, seed: int) -> Path:
+    return RESULTS / "steadiness" / f"{task}-{split}-{seed}.json"
+
+
+def seed_scores(metric: str, pool: str) -> np.ndarray:
+    """[splits, tasks, seeds]"""
+    runs = product(STEADINESS_SPLITS, UNSEEN, SEEDS)
+    files = (steadiness_file(task, split, seed) for split, task, seed in runs)
+    scores = [json.loads(file.read_bytes())[pool][metric] for file in files]
+    return np.reshape(scores, (len(STEADINESS_SPLITS), len(UNSEEN), len(SEEDS)))
+
+
 def steadiness() -> Table:
-    rows = [["Task", "No pool", "With a pool", "Gain", "Best less worst, without", "With"]]
-    for task in UNSEEN:
-        files = (RESULTS / "steadiness" / f"{task}-{seed}.json" for seed in SEEDS)
-        runs = [json.loads(file.read_bytes()) for file in files]
-        before, after = ([run[pool]["accuracy"] for run in runs] for pool in ("Not used", "Used"))
-        gain, spreads = mean(after) - mean(before), (np.ptp(before), np.ptp(after))
-        figures = by_split(before), by_split(after), f"{gain:+.1f}"
-        rows.append([title_of(task), *figures, *(f"{spread:.1f}" for spread in spreads)])
-    return rows
+    before, after = (seed_scores("accuracy", pool) for pool in ("Not used", "Used"))
+    f1_gains = seed_scores("macro_f1", "Used") - seed_scores("macro_f1", "Not used")
+
+    def figures(tasks: int | slice) -> list[str]:
+        def gain(gains: np.ndarray) -> str:
+            return by_split((of_split[tasks].mean() for of_split in gains), sign="+")
+
+        def spread(scores: np.ndarray) -> str:
+            return by_split(np.ptp(of_split[tasks], axis=-1).mean() for of_split in scores)
+
+        return [gain(after - before), gain(f1_gains), spread(before), spread(after)]
+
+    rows = [["Task", "Gain in accuracy", "In macro-F1", "Best less worst, no pool", "With a pool"]]
+    rows += [[title_of(task), *figures(index)] for index, task in enumerate(UNSEEN)]
+    return [*rows, ["Mean", *figures(slice(None))]]
 
 
 TABLES: dict[str, Callable[[], Table]] = {

@@ -1,16 +1,17 @@
 """How far the seed moves AutoSeq with no dev file, and how far unlabelled rows steady it.
 
-Usage: steadiness.py DATA TASK...
+Usage: steadiness.py DATA
 
-Each model learns from split 13's rows, and answers pool rows as `fill` would. The pool is used only
+Each model learns from a split's rows, and answers pool rows as `fill` would. The pool is used only
 after the labelled rows, so one fit gives the figure both without the pool and with it.
 """
 
 import sys
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
-import numpy as np
+from sklearn.metrics import accuracy_score, f1_score
 
 from autoseq._core.progress import Progress
 from autoseq._data.examples import Fields, known_examples
@@ -19,26 +20,34 @@ from autoseq._training.fitting import fit_model
 from autoseq._training.job import plan_job
 from autoseq._training.paper.steadying import POOL_ROWS, steadied
 from autoseq._training.settings import Settings
-from harness import Result, measure, print_markdown
+from harness import Result, measure
+from paper_page import (
+    MODEL,
+    SEEDS,
+    STEADINESS_SPLITS,
+    UNSEEN,
+    markdown,
+    steadiness,
+    steadiness_file,
+)
 from samples import load_split, rows_of
 
-RESULTS = Path(__file__).parent / "results" / "steadiness"
-SEEDS = 0, 1, 2
-MODEL = "google-t5/t5-base"
 
-
-def without_and_with_pool(folder: Path, seed: int) -> Result:
-    split = load_split(folder, 13, 16, 1).train
-    train = known_examples(Fields(("text",)), split.texts, split.labels, sorted(set(split.labels)))
+def without_and_with_pool(folder: Path, split: int, seed: int) -> Result:
+    drawn = load_split(folder, split, 16, 1).train
+    train = known_examples(Fields(("text",)), drawn.texts, drawn.labels, sorted(set(drawn.labels)))
     rows = zip(*rows_of(folder, "train"), strict=True)
     truth = {(text,): label for text, label in rows if text and (text,) not in train.texts}
     pool = list(truth)[:POOL_ROWS]
 
     def scores(model: Model) -> Result:
         found = model.predict_quietly(pool)
-        right = [answer == truth[text] for answer, text in zip(found.answers(), pool, strict=True)]
-        confidence = found.probabilities.max(1).mean(dtype=float)
-        return {"accuracy": 100 * np.mean(right), "confidence": 100 * confidence}
+        labels, answers = [truth[text] for text in pool], found.answers()
+        return {
+            "accuracy": 100 * accuracy_score(labels, answers),
+            "macro_f1": 100 * f1_score(labels, answers, average="macro"),
+            "confidence": 100 * found.probabilities.max(1).mean(dtype=float),
+        }
 
     job = plan_job(Settings("autoseq", model=MODEL, seed=seed), train, None, Progress())
     model = fit_model(job)
@@ -46,14 +55,9 @@ def without_and_with_pool(folder: Path, seed: int) -> Result:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 3:
+    if len(sys.argv) != 2:
         sys.exit(__doc__)
-    table = [["Task", "Pool", *(f"Seed {seed}" for seed in SEEDS), "Mean", "Best less worst"]]
-    for task in sys.argv[2:]:
-        folder = Path(sys.argv[1]) / task
-        runs = [measure(RESULTS, f"{task}-{s}", without_and_with_pool, folder, s) for s in SEEDS]
-        for pool in ("Not used", "Used"):
-            accuracies = [run[pool]["accuracy"] for run in runs]
-            figures = [*accuracies, np.mean(accuracies), np.ptp(accuracies)]
-            table.append([task, pool, *(f"{figure:.1f}" for figure in figures)])
-    print_markdown(table)
+    for split, task, seed in product(STEADINESS_SPLITS, UNSEEN, SEEDS):
+        file, folder = steadiness_file(task, split, seed), Path(sys.argv[1]) / task
+        measure(file.parent, file.stem, without_and_with_pool, folder, split, seed)
+    print(markdown(steadiness()))
