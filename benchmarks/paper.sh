@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The runs behind docs/paper.md, and then those that it lacks. Run it again to resume.
+# The runs behind docs/paper.md. Run it again to resume.
 #   paper.sh DATA [more flags of `autoseq bench`, such as --device cuda]
 #   paper.sh --show    prints the page's tables from the stored runs, and needs no data
 set -uo pipefail

@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable
 from functools import cache
-from itertools import product, takewhile
+from itertools import product
 from pathlib import Path
 from statistics import mean, stdev
 from typing import Any
@@ -33,7 +33,6 @@ PHRASE_SEARCHES = {
 }
 METRICS = {"matthews": "Matthews", "macro_f1": "Macro-F1", "token_f1": "Token F1"}
 
-Measured = dict[str, Any]
 Table = list[list[str]]
 
 
@@ -45,10 +44,8 @@ def _records() -> list[dict[str, Any]]:
     return sorted(ours, key=lambda r: Version(r["run"]["options"]["version"]), reverse=True)
 
 
-def measured(
-    task: str, split: int = 13, method: str = "autoseq", **options: Any
-) -> Measured | None:
-    """A stored run. It has the preset `balanced` and dev rows unless told otherwise."""
+def score(task: str, split: int, method: str = "autoseq", **options: Any) -> float:
+    """Of a stored run. It has the preset `balanced` and dev rows unless told otherwise."""
     wanted = {"preset": "balanced", "dev": True, "hide_names": False, "model": MODEL} | options
     if method == "pet":  # which keeps roberta-base
         del wanted["model"]
@@ -58,13 +55,7 @@ def measured(
         del given["version"]
         key = run["task"], run["split"], run["method"], run["shots"], run["test_rows"], given
         if key == (task, split, method, 16, 500, wanted):
-            return record["measured"]
-    return None
-
-
-def score(task: str, split: int = 13, method: str = "autoseq", **options: Any) -> float:
-    if run := measured(task, split, method, **options):
-        return 100 * run["score"]
+            return 100 * record["measured"]["score"]
     sys.exit(f"No run of {method} on {task}, split {split}, is stored. Run: paper.sh DATA")
 
 
@@ -72,31 +63,27 @@ def title_of(task: str) -> str:
     return paper_tasks()[task].title + ("" if task in UNSEEN else "†")
 
 
-def stored_scores(task: str, splits: Iterable[int], method: str, **options: Any) -> list[float]:
-    """On as many of the first `splits` as have been run."""
-    runs = takewhile(bool, (measured(task, split, method, **options) for split in splits))
-    return [100 * run["score"] for run in runs if run]
-
-
 def table_1() -> Table:
     rows, scores = [["Task", "Metric", "`balanced`", "Paper", "Lead"]], []
     for name, task in paper_tasks().items():
-        if found := stored_scores(name, PAPER_SPLITS, "autoseq"):
-            theirs = published()[name]["autoseq"]
-            ours, their_mean = mean(found), float(theirs.split()[0])
-            scores.append((ours, their_mean))
-            metric = METRICS.get(task.metric, task.metric.capitalize())
-            spread = f" ({stdev(found):.1f})" if len(found) > 1 else ""
-            figures = f"{ours:.1f}{spread}", theirs, f"{ours - their_mean:+.1f}"
-            rows.append([title_of(name), metric, *figures])
+        found = [score(name, split) for split in (PAPER_SPLITS if name in UNSEEN else [13])]
+        theirs = published()[name]["autoseq"]
+        ours, their_mean = mean(found), float(theirs.split()[0])
+        scores.append((ours, their_mean))
+        metric = METRICS.get(task.metric, task.metric.capitalize())
+        spread = f" ({stdev(found):.1f})" if len(found) > 1 else ""
+        figures = f"{ours:.1f}{spread}", theirs, f"{ours - their_mean:+.1f}"
+        rows.append([title_of(name), metric, *figures])
     ours, theirs = map(mean, zip(*scores, strict=True))
     means = f"{ours:.1f}", f"{theirs:.1f}", f"{ours - theirs:+.1f}"
     return [*rows, [f"Mean of {len(scores)}†", "", *means]]
 
 
-def claim_scores(method: str) -> np.ndarray:
+def claim_scores(method: str, **options: Any) -> np.ndarray:
     """A row for each unseen task, and a column for each split."""
-    return np.array([[score(task, split, method) for split in CLAIM_SPLITS] for task in UNSEEN])
+    return np.array(
+        [[score(task, split, method, **options) for split in CLAIM_SPLITS] for task in UNSEEN]
+    )
 
 
 def by_split(scores: Iterable[float], sign: str = "-") -> str:
@@ -125,27 +112,18 @@ def claims() -> Table:
 
 
 def longer_training() -> Table:
-    """A lead is over the runs that both methods have."""
-
-    def by_task(method: str) -> list[list[float]]:
-        return [stored_scores(task, CLAIM_SPLITS, method, preset="thorough") for task in UNSEEN]
-
-    words = by_task("autoword-full-beam")
-    rows = [["Under `thorough`", *map(title_of, UNSEEN), "Lead over words"]]
+    words = claim_scores("autoword-full-beam", preset="thorough")
+    rows = [["Under `thorough`", *map(title_of, UNSEEN), "Mean", "Lead over words"]]
     for title, method in PHRASE_SEARCHES.items():
-        scores = by_task(method)
-        leads = [
-            a - b for runs in zip(scores, words, strict=True) for a, b in zip(*runs, strict=False)
-        ]
-        rows.append([title, *map(by_split, scores), with_error(np.array(leads))])
-    return [*rows, ["Words, by the paper's search", *map(by_split, words), ""]]
+        scores = claim_scores(method, preset="thorough")
+        rows.append([title, *score_cells(scores), with_error(scores - words)])
+    return [*rows, ["Words, by the paper's search", *score_cells(words), ""]]
 
 
 def baselines() -> Table:
     rows = [["Method", *map(title_of, UNSEEN)]]
     for method in BASELINES:
-        ours = (by_split(stored_scores(task, CLAIM_SPLITS, method)) for task in UNSEEN)
-        rows.append([f"`{method}`", *ours])
+        rows.append([f"`{method}`", *map(by_split, claim_scores(method))])
         if any(theirs := [published()[task][method] for task in UNSEEN]):
             rows.append(["In the paper", *theirs])
     return rows
@@ -201,5 +179,3 @@ def markdown(table: Table) -> str:
 if __name__ == "__main__":
     for heading, table in TABLES.items():
         print(f"{heading}\n\n{markdown(table())}\n")
-    if missing := [task.title for name, task in paper_tasks().items() if not measured(name)]:
-        sys.exit(f"Tasks with no run in Table 1: {', '.join(missing)}.")
