@@ -134,29 +134,28 @@ def steadiness_file(task: str, split: int, seed: int) -> Path:
 
 
 def seed_scores(metric: str, pool: str) -> np.ndarray:
-    """[splits, tasks, seeds]"""
-    runs = product(STEADINESS_SPLITS, UNSEEN, SEEDS)
-    files = (steadiness_file(task, split, seed) for split, task, seed in runs)
+    """[tasks, splits, seeds]"""
+    files = (steadiness_file(*run) for run in product(UNSEEN, STEADINESS_SPLITS, SEEDS))
     scores = [json.loads(file.read_bytes())[pool][metric] for file in files]
-    return np.reshape(scores, (len(STEADINESS_SPLITS), len(UNSEEN), len(SEEDS)))
+    return np.reshape(scores, (len(UNSEEN), len(STEADINESS_SPLITS), len(SEEDS)))
+
+
+def by_task_and_mean(figures: np.ndarray, sign: str = "-") -> list[str]:
+    """A column of cells, from figures for [tasks, splits]."""
+    return [by_split(splits, sign) for splits in (*figures, figures.mean(0))]
 
 
 def steadiness() -> Table:
     before, after = (seed_scores("accuracy", pool) for pool in ("Not used", "Used"))
     f1_gains = seed_scores("macro_f1", "Used") - seed_scores("macro_f1", "Not used")
-
-    def figures(tasks: int | slice) -> list[str]:
-        def gain(gains: np.ndarray) -> str:
-            return by_split((of_split[tasks].mean() for of_split in gains), sign="+")
-
-        def spread(scores: np.ndarray) -> str:
-            return by_split(np.ptp(of_split[tasks], axis=-1).mean() for of_split in scores)
-
-        return [gain(after - before), gain(f1_gains), spread(before), spread(after)]
-
-    rows = [["Task", "Gain in accuracy", "In macro-F1", "Best less worst, no pool", "With a pool"]]
-    rows += [[title_of(task), *figures(index)] for index, task in enumerate(UNSEEN)]
-    return [*rows, ["Mean", *figures(slice(None))]]
+    columns = {
+        "Task": [*map(title_of, UNSEEN), "Mean"],
+        "Gain in accuracy": by_task_and_mean((after - before).mean(2), sign="+"),
+        "In macro-F1": by_task_and_mean(f1_gains.mean(2), sign="+"),
+        "Best less worst, no pool": by_task_and_mean(np.ptp(before, axis=2)),
+        "With a pool": by_task_and_mean(np.ptp(after, axis=2)),
+    }
+    return [list(columns), *map(list, zip(*columns.values(), strict=True))]
 
 
 TABLES: dict[str, Callable[[], Table]] = {
